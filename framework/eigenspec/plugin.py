@@ -59,6 +59,7 @@ from eigenspec.engine.chunk import (
     kind_of,
 )
 from eigenspec.engine.moments import Moments, Weighting
+from eigenspec.engine.products import cross_products
 from eigenspec.engine.rows import Rows
 from eigenspec.engine.sampling import row_ranks
 from eigenspec.errors import InputError
@@ -116,6 +117,7 @@ __all__ = [
     "choices",
     "compare",
     "counted",
+    "cross_products",
     "directions_reference",
     "directions_result",
     "in_label_order",

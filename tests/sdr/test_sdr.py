@@ -12,7 +12,7 @@ from scipy import stats
 import eigenspec
 from eigenspec import InputError
 from eigenspec.engine import dataset
-from eigenspec_methods.sdr import inference, kernels, permutation, slicing
+from eigenspec_methods.sdr import inference, permutation, slicing
 from sdr.sdr_inputs import COLUMNS, table
 
 METHODS = {
@@ -154,14 +154,16 @@ def test_the_phd_coordinate_test_has_the_covariance_of_its_estimate(detrended):
         x = 3 * generator.random((3, n)) ** 3
         y = 2 * x[0] + x[0] * x[1] + generator.standard_normal(n)
         x, y = x - x.mean(axis=1, keepdims=True), y - y.mean()
-        matrix, _ = kernels.whitening(x @ x.T / n)
+        matrix = np.linalg.cholesky(np.linalg.inv(x @ x.T / n))
         z, axes = matrix.T @ x, matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
         r = y - (z @ y / n) @ z * detrended
         return z, r, (z * r) @ z.T / n, axes
 
     squares = [n * np.sum((m @ axes[2]) ** 2) / r.var() for _, r, m, axes in map(draw, [n] * 1000)]
     z, r, kernel, axes = draw(big := 200_000)
-    products, cubes = inference.phd_influence_sums(z, r, None, kernel, z @ r / big, axes)
+    values, vectors = np.linalg.eigh(kernel)
+    z, axes = vectors.T @ z, axes @ vectors
+    products, cubes = inference.phd_influence_sums(z, r, None, values, z @ r / big, axes)
     covariance = inference.phd_covariances(products / big, cubes / big * detrended, axes)[2]
     assert np.trace(covariance) / r.var() == pytest.approx(np.mean(squares), rel=0.1)
 

@@ -16,6 +16,7 @@ from eigenspec.contract.method import Reference, View
 from eigenspec.contract.options import Options, roles_of
 from eigenspec.contract.result import Projection, Result, Table
 from eigenspec.engine.chunk import Array, Chunk
+from eigenspec.engine.moments import Moments
 from eigenspec.engine.rows import Rows
 from eigenspec.errors import InputError
 from eigenspec.wording import counted
@@ -27,16 +28,22 @@ class Whitener:
 
     center: Array
     matrix: Array
+    # Of the correlation matrix.
+    condition: float = 1.0
 
     @classmethod
     def of(cls, rows: Rows, columns: Sequence[str]) -> Whitener:
         """Refuses too few rows, and constant or collinear columns, by name."""
-        moments = rows.moments(columns)
+        return cls.from_moments(rows.moments(columns), columns)
+
+    @classmethod
+    def from_moments(cls, moments: Moments, columns: Sequence[str]) -> Whitener:
         require_invertible(moments, columns)
         # Through the correlations, so that the columns' units cost no accuracy.
         values, vectors = np.linalg.eigh(moments.correlation)
         spread = np.sqrt(moments.scatter.diagonal() / moments.weight)
-        return cls(moments.mean, (vectors / np.sqrt(values)) @ vectors.T / spread[:, None])
+        matrix = (vectors / np.sqrt(values)) @ vectors.T / spread[:, None]
+        return cls(moments.mean, matrix, values[-1] / values[0])
 
     def __call__(self, x: Array) -> Array:
         return (x - self.center) @ self.matrix

@@ -79,6 +79,24 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
         return ordered
 
 
+def grouped(series: pl.Series) -> tuple[list[str], Array, list[tuple[int, int]]]:
+    """The levels, all their rows' positions end to end, and where each level's lie."""
+    whole = series.dtype.is_integer() and not series.has_nulls()
+    low, high = (series.min(), series.max()) if whole else (None, None)
+    if isinstance(low, int) and isinstance(high, int) and low >= 0 and high - low < 1 << 16:
+        # NumPy sorts integers of up to 16 bits in linear time, faster than they can be hashed.
+        codes = (series.to_numpy() - low).astype(np.min_scalar_type(high - low))
+        positions, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+        labels = [str(low + code) for code in np.flatnonzero(counts).tolist()]
+        sizes = counts[counts > 0]
+    else:
+        frame = series.alias("level").to_frame().with_row_index()
+        levels, rows = frame.group_by("level").agg("index").drop_nulls().get_columns()
+        positions, sizes = rows.explode().to_numpy().astype(np.intp), rows.list.len().to_numpy()
+        labels = as_labels(levels).to_list()
+    return labels, positions, list(pairwise([0, *accumulate(sizes.tolist())]))
+
+
 class Chunk:
     """Numbers in one NumPy block, where missing is NaN, and other columns in a Polars frame.
 
@@ -148,32 +166,33 @@ class Chunk:
 
     def positions_by(self, name: str) -> dict[str, Array]:
         """The positions of the rows at each level of a column. Missing is no level."""
-        frame = as_labels(self.series(name)).alias("level").to_frame().with_row_index()
-        levels, positions = frame.drop_nulls().group_by("level").agg("index").get_columns()
-        ends = np.cumsum(positions.list.len().to_numpy())
-        return dict(zip(levels, np.split(positions.explode().to_numpy(), ends[:-1]), strict=False))
+        labels, positions, edges = grouped(self.series(name))
+        return {level: positions[a:b] for level, (a, b) in zip(labels, edges, strict=True)}
 
     def split(self, name: str) -> dict[str, tuple[Array, Chunk]]:
         """Each level's positions, with its rows."""
-        positions = self.positions_by(name)
+        labels, positions, edges = grouped(self.series(name))
         # One gather and then slices costs far less than a gather for each level.
-        gathered = self.take(np.concatenate(list(positions.values()))) if positions else self
-        edges = pairwise([0, *accumulate(map(len, positions.values()))])
+        gathered = self.take(positions) if labels else self
         return {
-            level: (at, gathered.take(slice(*edge)))
-            for (level, at), edge in zip(positions.items(), edges, strict=True)
+            level: (positions[a:b], gathered.take(slice(a, b)))
+            for level, (a, b) in zip(labels, edges, strict=True)
         }
 
     def take(self, rows: Array | slice) -> Chunk:
         """The rows picked by a slice, a mask or an array of positions."""
+        rest = self._rest
         if isinstance(rows, slice):
             block = self._block[rows]
-        else:
-            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-            by_column = self._block.strides[0] < self._block.strides[1]
-            # Indexing walks along rows, which is several times slower on column-major memory.
-            block = self._block.T.take(rows, axis=1).T if by_column else self._block[rows]
-        return Chunk(block, self._index, None if self._rest is None else self._rest[rows])
+            if rest is not None:
+                start, _, step = rows.indices(self.size)
+                rest = rest.slice(start, len(block)) if step == 1 else rest[rows]
+            return Chunk(block, self._index, rest)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        by_column = self._block.strides[0] < self._block.strides[1]
+        # Indexing walks along rows, which is several times slower on column-major memory.
+        block = self._block.T.take(rows, axis=1).T if by_column else self._block[rows]
+        return Chunk(block, self._index, None if rest is None else rest[rows])
 
     def with_columns(self, columns: Mapping[str, Any]) -> Chunk:
         """Add or replace columns."""

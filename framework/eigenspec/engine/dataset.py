@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
@@ -18,8 +19,8 @@ Ledger = dict[Hashable, Any]
 Piece = Callable[[Ledger], Chunk]
 Part = Callable[[], Iterator[Piece]]
 
-# A chunk of this many numbers stays in a core's cache while a statistic works on it.
-CHUNK_CELLS = 1 << 18
+# A chunk of this many numbers stays in the cache while a statistic works on it.
+CHUNK_CELLS = 1 << 19
 FEWEST_CHUNK_ROWS = 1024
 # Every group costs some time in every chunk, so a grouped pass takes this many at once.
 GROUPED_CHUNKS = 64
@@ -63,7 +64,9 @@ class InMemory(Dataset):
 
     def parts(self, columns: Sequence[str], grouped: bool = False) -> list[Part]:
         cells = CHUNK_CELLS * (GROUPED_CHUNKS if grouped else 1)
-        length = max(FEWEST_CHUNK_ROWS, cells // max(1, len(columns)))
+        longest = max(FEWEST_CHUNK_ROWS, cells // max(1, len(columns)))
+        # Equal chunks keep threads equally busy.
+        length = math.ceil(self.chunk.size / math.ceil(self.chunk.size / longest or 1)) or 1
         numbered = ROW in columns and ROW not in self.chunk.names
 
         def piece(start: int, ledger: Ledger) -> Chunk:

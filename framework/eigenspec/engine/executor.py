@@ -12,6 +12,8 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Dataset, Ledger, Part, Piece, add_ledger
 from eigenspec.limits import require_memory
@@ -21,6 +23,10 @@ Item = TypeVar("Item")
 
 # Each thread holds a chunk and has another queued, so memory grows with their number.
 MOST_THREADS = 8
+
+# glibc returns each chunk's freed arrays to the system, and faults them in again for the next,
+# until it has seen a larger block freed. See M_MMAP_THRESHOLD in mallopt(3).
+np.empty(31 << 20, np.uint8)
 
 
 @dataclass

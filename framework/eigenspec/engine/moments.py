@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenspec.engine.chunk import Array, Chunk
+from eigenspec.engine.products import cross_products
 from eigenspec.errors import InputError
 
 # Rows whose mean is near enough to the chunk's to subtract before multiplying.
@@ -42,14 +43,14 @@ class Moments:
         if weights is None:
             weight = weight_squares = float(len(x))
             offset = np.ones(len(x)) @ shifted / weight
-            scatter = shifted.T @ shifted - weight * np.outer(offset, offset)
+            scatter = cross_products(shifted) - weight * np.outer(offset, offset)
         else:
             weight = float(weights.sum())
             weight_squares = float(weights @ weights if squares is None else squares.sum())
             offset = weights @ shifted / weight
             shifted -= offset
             shifted *= np.sqrt(weights)[:, None]
-            scatter = shifted.T @ shifted
+            scatter = cross_products(shifted)
         return cls(weight, weight_squares, shift + offset, scatter)
 
     def merge(self, other: Moments) -> Moments:

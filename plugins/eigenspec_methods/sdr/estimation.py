@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from eigenspec.plugin import Array, Chunk, InputError, Moments, Rows, listed, require_memory
+from eigenspec.plugin import (
+    Array,
+    Chunk,
+    InputError,
+    Moments,
+    Rows,
+    cross_products,
+    listed,
+    require_memory,
+)
 from eigenspec_methods.sdr import inference, kernels
 from eigenspec_methods.sdr.kernels import Solution, weighted
 from eigenspec_methods.sdr.observations import Variables, Whitened, counting, in_memory
@@ -70,24 +79,20 @@ def estimate_save(rows: Rows, options: SlicedOptions) -> Estimate:
     n, count = whitened.moments.n, len(slices)
     require_memory(count * len(options.columns) ** 2, "a matrix per slice", "Use fewer `slices`.")
 
-    def sums(z: Array, codes: Array, weights: Array | None) -> tuple[Array, Array, Array]:
-        products = kernels.slice_products(z, codes, count, weights)
-        return *kernels.slice_sums(z, codes, count, weights), products
-
     def sums_of(chunk: Chunk) -> tuple[Array, Array, Array]:
         chunk, weights = counting(chunk, variables.weighting)
-        return sums(whitened.z(chunk), slices.of(chunk), weights)
+        return kernels.slice_moments(whitened.z(chunk), slices.of(chunk), count, weights)
 
     def statistics(z: Array, codes: Array, weights: Array | None) -> Array:
-        return kernels.save(kernels.save_root(*sums(z, codes, weights)), n).statistics
+        root = kernels.save_root(*kernels.slice_moments(z, codes, count, weights))
+        return kernels.save(root, n).statistics
 
     root = kernels.save_root(*rows.total(sums_of))
     solution = kernels.save(root, n)
 
     def fourth(chunk: Chunk) -> Array:
         chunk, weights = counting(chunk, variables.weighting)
-        factor = None if weights is None else np.sqrt(weights)
-        return inference.fourth_moments(whitened.z(chunk, solution.vectors), factor)
+        return inference.fourth_moments(whitened.z(chunk, solution.vectors), weights)
 
     products = rows.total(fourth) / whitened.moments.weight
     covariance = inference.product_covariance(products, np.zeros_like(solution.vectors))
@@ -125,44 +130,45 @@ def estimate_phd(rows: Rows, options: PhdOptions) -> Estimate:
     def centred(chunk: Chunk) -> Array:
         return variables.y(chunk) - joint.mean[p]
 
-    def read(chunk: Chunk) -> tuple[Array, Array, Array | None]:
+    def read(chunk: Chunk, basis: Array) -> tuple[Array, Array, Array | None]:
         chunk, weights = counting(chunk, variables.weighting)
-        z = whitened.z(chunk)
-        return z, centred(chunk) - trend @ z if detrended else centred(chunk), weights
+        z = whitened.z(chunk, basis)
+        return z, centred(chunk) - trend @ basis @ z if detrended else centred(chunk), weights
 
     def sums(z: Array, r: Array, weights: Array | None) -> tuple[Array, Any]:
         scaled = weighted(r, weights)
-        return (z * scaled) @ z.T, scaled @ r
+        return cross_products((z * scaled).T, z.T), scaled @ r
 
     def statistics(z: Array, y: Array, weights: Array | None) -> Array:
         r = y - (z @ weighted(y, weights) / joint.weight) @ z if detrended else y
         products, squares = sums(z, r, weights)
         return kernels.phd(products / joint.weight, squares / joint.divisor, n).statistics
 
-    products, squares = rows.total(lambda chunk: sums(*read(chunk)))
+    products, squares = rows.total(lambda chunk: sums(*read(chunk, np.eye(p))))
     if squares < LINEAR * joint.scatter[p, p]:
         raise InputError(
             f"{options.response!r} is an exact linear combination of the predictors, so it has no "
             "residuals. Leave out the columns that it is computed from.",
             "response",
         )
-    kernel, variance = products / joint.weight, squares / joint.divisor
-    solution = kernels.phd(kernel, variance, n)
+    variance = squares / joint.divisor
+    solution = kernels.phd(products / joint.weight, variance, n)
+    # From here on all is along the eigenvectors, where the kernel is diagonal.
+    kernel, axes = np.diag(solution.values), whitened.axes @ solution.vectors
+    left = trend @ solution.vectors * (not detrended)
 
     def fourth(chunk: Chunk) -> tuple[Array, Array, Array]:
-        z, r, weights = read(chunk)
-        factor = r if weights is None else r * np.sqrt(weights)
-        left = trend * (not detrended)
-        influence = inference.phd_influence_sums(z, r, weights, kernel, left, whitened.axes)
-        return inference.fourth_moments(solution.vectors.T @ z, factor), *influence
+        w, r, weights = read(chunk, solution.vectors)
+        influence = inference.phd_influence_sums(w, r, weights, solution.values, left, axes)
+        return inference.fourth_moments(w, weighted(r * r, weights)), *influence
 
     products, influence, skewness = (total / joint.weight for total in rows.total(fourth))
-    covariance = inference.product_covariance(products, np.diag(solution.values))
-    errors = inference.phd_covariances(influence, skewness * detrended, whitened.axes)
+    covariance = inference.product_covariance(products, kernel)
+    errors = inference.phd_covariances(influence, skewness * detrended, axes)
     return Estimate(
         whitened,
         solution,
-        inference.phd_coordinates(kernel / np.sqrt(variance), errors / variance, whitened.axes, n),
+        inference.phd_coordinates(kernel / np.sqrt(variance), errors / variance, axes, n),
         inference.general_p(solution.statistics, covariance / (2 * variance), 1),
         _permuted(rows, options, whitened, solution, centred, statistics),
     )

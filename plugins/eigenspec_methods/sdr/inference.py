@@ -6,13 +6,15 @@ predictor j that the other predictors do not explain.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from eigenspec.plugin import Array
+from eigenspec.plugin import Array, cross_products
 from eigenspec_methods.sdr.kernels import corner_sums, pairs_left, weighted
 
-# Products of this many numbers stay in a core's cache until they are multiplied.
-BLOCK_CELLS = 1 << 16
+# Products of this many numbers stay in the cache until they are multiplied.
+BLOCK_CELLS = 1 << 19
 FEWEST_BLOCK_ROWS = 512
 
 
@@ -29,23 +31,27 @@ def bentler_xie_p(statistics: Array, weight_sums: Array, weight_squares: Array) 
     return np.where(varies, chi_square_p(statistics / scale, weight_sums / scale), 1.0)
 
 
-def _blocks(rows: int, width: int) -> list[slice]:
-    length = max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // width)
-    return [slice(start, start + length) for start in range(0, rows, length)]
-
-
-def fourth_moments(w: Array, factor: Array | None) -> Array:
-    """The sum of factor²·ggᵀ, where g is the upper triangle of wwᵀ − I, row by row."""
-    p = len(w)
+def _pair_products(w: Array) -> Iterator[tuple[slice, Array]]:
+    """Blocks of rows, each with its upper triangle of wwᵀ. The next block overwrites it."""
+    p, size = w.shape
     left = pairs_left(p)
-    total = np.zeros((left[0], left[0]))
-    for rows in _blocks(w.shape[1], left[0]):
-        block, scale = w[:, rows], None if factor is None else factor[rows]
-        scaled = weighted(block, scale)
-        products = np.empty((left[0], block.shape[1]))
-        for i, start in enumerate(left[0] - left):
-            np.multiply(block[i:], scaled[i], out=products[start : start + p - i])
-            products[start] -= 1 if scale is None else scale
+    length = max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // left[0])
+    buffer = np.empty((left[0], min(size, length)))
+    for first in range(0, size, length):
+        block = w[:, first : first + length]
+        products = buffer[:, : block.shape[1]]
+        for i, start in enumerate((left[0] - left).tolist()):
+            np.multiply(block[i:], block[i], out=products[start : start + p - i])
+        yield slice(first, first + length), products
+
+
+def fourth_moments(w: Array, weights: Array | None) -> Array:
+    """The weighted sum of ggᵀ, where g is the upper triangle of wwᵀ − I, row by row."""
+    left = pairs_left(len(w))
+    total, diagonal = np.zeros((left[0], left[0])), left[0] - left
+    root = None if weights is None else np.sqrt(weights)
+    for rows, products in _pair_products(w if root is None else w * np.sqrt(root)):
+        products[diagonal] -= 1 if root is None else root[rows]
         total += products @ products.T
     return total
 
@@ -91,24 +97,28 @@ def save_coordinates(
 
 
 def phd_influence_sums(
-    z: Array, r: Array, weights: Array | None, kernel: Array, trend: Array, axes: Array
+    z: Array, r: Array, weights: Array | None, values: Array, trend: Array, axes: Array
 ) -> tuple[Array, Array]:
-    """For each u = axis·z, the cross-products of (u(rz − Mz − E rz), r, ru), and the sum of u³."""
-    p = len(z)
-    products, cubes = np.zeros((p, p + 2, p + 2)), np.zeros(p)
-    for rows in _blocks(z.shape[1], 4 * p):
-        block, share = z[:, rows], None if weights is None else weights[rows]
-        root = None if share is None else np.sqrt(share)
-        along = axes @ block
-        cubes += weighted(along * along * along, share).sum(axis=1)
-        terms = np.empty((p + 2, block.shape[1]))
-        terms[p] = weighted(r[rows], root)
-        rest = weighted(r[rows] * block - kernel @ block - trend[:, None], root)
-        for j, u in enumerate(along):
-            np.multiply(rest, u, out=terms[:p])
-            np.multiply(terms[p], u, out=terms[p + 1])
-            products[j] += terms @ terms.T
-    return products, cubes
+    """For each u = axis·z, the cross-products of (u(rz − Mz − E rz), r, ru), and the sum of u³.
+
+    The kernel M is diagonal, with the entries `values`.
+    """
+    p, along = len(z), axes @ z
+    rest = np.empty((p + 1, len(r)))
+    np.subtract(r, values[:, None], out=rest[:p])
+    rest[:p] *= z
+    rest[:p] -= trend[:, None]
+    rest[p] = r
+    shares = weighted(along, weights)
+    squares = shares * along
+    packed = sum(squares[:, rows] @ pairs.T for rows, pairs in _pair_products(rest))
+    # The terms with a factor u are all but the last but one, which is r alone.
+    with_u, (i, j) = np.array([*range(p), p + 1]), np.triu_indices(p + 1)
+    products = np.empty((p, p + 2, p + 2))
+    products[:, with_u[i], with_u[j]] = products[:, with_u[j], with_u[i]] = packed
+    products[:, p, with_u] = products[:, with_u, p] = cross_products((shares * r).T, rest.T)
+    products[:, p, p] = weighted(r, weights) @ r
+    return products, np.vecdot(squares, along)
 
 
 def phd_covariances(products: Array, skewness: Array, axes: Array) -> Array:

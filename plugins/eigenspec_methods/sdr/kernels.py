@@ -6,10 +6,11 @@ Here `z` is variables by rows, centred and whitened. Sums from different rows ca
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from eigenspec.plugin import Array
+from eigenspec.plugin import Array, cross_products
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,6 @@ class Solution:
     df: Array
 
 
-def whitening(covariance: Array) -> tuple[Array, float]:
-    """W for which WᵀΣW = I, and the condition number of the correlations."""
-    sd = np.sqrt(covariance.diagonal())
-    values, vectors = np.linalg.eigh(covariance / np.outer(sd, sd))
-    return vectors / np.sqrt(values) / sd[:, None], values[-1] / values[0]
-
-
 def solve(kernel: Array) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(kernel)
     order = np.argsort(-np.abs(values), kind="stable")
@@ -39,19 +33,37 @@ def weighted(values: Array, weights: Array | None) -> Array:
     return values if weights is None else values * weights
 
 
-def slice_sums(z: Array, slices: Array, count: int, weights: Array | None) -> tuple[Array, Array]:
-    """Each slice's weight, and its sum of z."""
-    sums = [np.bincount(slices, values, count) for values in weighted(z, weights)]
-    return np.bincount(slices, weights, count).astype(float), np.transpose(sums)
-
-
-def slice_products(z: Array, slices: Array, count: int, weights: Array | None) -> Array:
-    """Each slice's sum of zzᵀ."""
+def _by_slice(slices: Array, count: int) -> tuple[Array, Array]:
+    """The rows in order of slice, and where each slice starts and the last ends."""
     # NumPy sorts integers of up to 16 bits in linear time.
     order = np.argsort(slices.astype(np.min_scalar_type(count)), kind="stable")
-    ordered = (z if weights is None else z * np.sqrt(weights)).take(order, axis=1)
-    ends = np.cumsum(np.bincount(slices, minlength=count))
-    return np.array([block @ block.T for block in np.split(ordered, ends[:-1], axis=1)])
+    return order, np.append(0, np.cumsum(np.bincount(slices, minlength=count)))
+
+
+def _totals(slices: Array, edges: Array, weights: Array | None) -> Array:
+    return np.diff(edges) * 1.0 if weights is None else np.bincount(slices, weights, len(edges) - 1)
+
+
+def slice_sums(z: Array, slices: Array, count: int, weights: Array | None) -> tuple[Array, Array]:
+    """Each slice's weight, and its sum of z."""
+    order, edges = _by_slice(slices, count)
+    sums, held = np.zeros((count, len(z))), np.flatnonzero(np.diff(edges))
+    sums[held] = np.add.reduceat(weighted(z, weights).take(order, axis=1), edges[held], axis=1).T
+    return _totals(slices, edges, weights), sums
+
+
+def slice_moments(
+    z: Array, slices: Array, count: int, weights: Array | None
+) -> tuple[Array, Array, Array]:
+    """`slice_sums`, and each slice's sum of zzᵀ."""
+    order, edges = _by_slice(slices, count)
+    ordered = np.ones((len(z) + 1, len(order)))
+    z.take(order, axis=1, out=ordered[1:], mode="clip")
+    scaled = ordered if weights is None else ordered * weights[order]
+    sums = np.array(
+        [cross_products(ordered[1:, a:b].T, scaled[:, a:b].T) for a, b in pairwise(edges.tolist())]
+    )
+    return _totals(slices, edges, weights), sums[..., 0], sums[..., 1:]
 
 
 def sir_root(totals: Array, sums: Array, levels: Array) -> Array:

@@ -15,10 +15,9 @@ from eigenspec.plugin import (
     Rows,
     WeightedOptions,
     Weighting,
-    require_invertible,
+    Whitener,
     require_memory,
 )
-from eigenspec_methods.sdr.kernels import whitening
 from eigenspec_methods.sdr.options import SdrOptions
 
 # Past this condition number, cross-products lose digits that a second pass wins back.
@@ -101,9 +100,9 @@ class Whitened:
         centres: Callable[[Chunk], Array] | None = None,
     ) -> Whitened:
         """With a group, `moments` has the scatter within levels and `centres` each row's mean."""
-        require_invertible(moments, variables.columns)
-        matrix, condition = whitening(moments.scatter / moments.weight)
-        if condition < REFINE_ABOVE:
+        first = Whitener.from_moments(moments, variables.columns)
+        matrix = first.matrix
+        if first.condition < REFINE_ABOVE:
             return cls(variables.columns, moments, matrix)
 
         def again(chunk: Chunk) -> Moments:
@@ -112,7 +111,7 @@ class Whitened:
             return Moments.of(x @ matrix, weights)
 
         nearly = rows.reduce(again, Moments.merge)
-        correction, _ = whitening(nearly.scatter / nearly.weight)
+        correction = Whitener.from_moments(nearly, variables.columns).matrix
         return cls(variables.columns, moments, matrix @ correction)
 
     def centred(self, chunk: Chunk) -> Array:

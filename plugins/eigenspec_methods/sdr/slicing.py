@@ -56,10 +56,8 @@ def place(y: Array, highest: Array) -> Array:
     """The slice of each response, given each slice's highest value."""
     if len(highest) > FEW_EDGES:
         return highest[:-1].searchsorted(y)
-    y, slices = np.ascontiguousarray(y), np.zeros(len(y), np.uint8)
-    for edge in highest[:-1]:
-        slices += (y > edge).view(np.uint8)
-    return slices
+    above = np.ascontiguousarray(y) > highest[:-1, None]
+    return above.view(np.uint8).sum(axis=0, dtype=np.uint8)
 
 
 @dataclass
@@ -91,9 +89,10 @@ def _strata(variables: Variables, chunk: Chunk) -> dict[str, _Stratum]:
     chunk, _ = counting(chunk, weighting)
     numbers = [*variables.columns, *filter(None, [weighting.weights, weighting.frequencies])]
     y, strata = variables.y(chunk), {}
-    numeric = Chunk(chunk.matrix(numbers), numbers)
-    for level, at in variables.strata(chunk).items() if chunk.size else ():
-        part = numeric.take(at)
+    labels = chunk.frame([variables.group]) if variables.group else None
+    numeric = Chunk(chunk.matrix(numbers), numbers, labels)
+    parts = numeric.split(variables.group) if variables.group else {"": (slice(None), numeric)}
+    for level, (at, part) in parts.items() if chunk.size else ():
         moments = weighting.moments(part, part.matrix(variables.columns))
         repeats = [weighting.repeats(part).copy()] if weighting.frequencies else []
         strata[level] = _Stratum(moments, part.size, [y[at].copy()], repeats)
