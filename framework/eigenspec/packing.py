@@ -14,31 +14,45 @@ import numpy as np
 # Turns another type into its name and a value that can be packed.
 Encoder = Callable[[Any], tuple[str, Any]]
 
+# A thousand fits hold a million values, so those that need no look are passed over by type.
+_PLAIN = frozenset({str, int, bool, type(None)})
+_SCALARS, _LISTS, _MAPPINGS = (str, int, float), (list, tuple, range), (dict, Mapping)
+
 
 def _refuse(value: Any) -> tuple[str, Any]:
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
-def pack(value: Any, block: bytearray, other: Encoder = _refuse) -> Any:
-    """The JSON form of `value`. Its arrays are appended to `block` in column-major order."""
-    if isinstance(value, np.generic):
-        value = np.asarray(value) if value.dtype.kind in "Mm" else value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": str(value)}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Mapping):
-        return {"dict": {str(key): pack(item, block, other) for key, item in value.items()}}
-    if isinstance(value, list | tuple | range):
-        return [item if type(item) is str else pack(item, block, other) for item in value]
-    if not isinstance(value, np.ndarray):
+def pack(value: Any, write: Callable[[Any], object], other: Encoder = _refuse) -> Any:
+    """The JSON form of `value`. Its arrays' bytes go to `write`, in column-major order."""
+    offset = 0
+
+    def packed(value: Any) -> Any:
+        nonlocal offset
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind not in "fiubMmU":
+                return {"objects": packed(value.tolist())}
+            layout = {"dtype": value.dtype.str, "shape": list(value.shape), "offset": offset}
+            write(value.ravel(order="F").view(np.uint8).data)
+            offset += value.nbytes
+            return {"array": layout}
+        if isinstance(value, _LISTS):
+            plain = _PLAIN.issuperset(map(type, value))
+            return list(value) if plain else [packed(item) for item in value]
+        if isinstance(value, _MAPPINGS):
+            items = value.items()
+            return {"dict": {str(k): v if type(v) in _PLAIN else packed(v) for k, v in items}}
+        if isinstance(value, np.generic):
+            value = np.asarray(value) if value.dtype.kind in "Mm" else value.item()
+            return packed(value)
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, _SCALARS):
+            return value
         name, content = other(value)
-        return {name: pack(content, block, other)}
-    if value.dtype.kind not in "fiubMmU":
-        return {"objects": pack(value.tolist(), block, other)}
-    layout = {"dtype": value.dtype.str, "shape": list(value.shape), "offset": len(block)}
-    block += value.tobytes(order="F")
-    return {"array": layout}
+        return {name: packed(content)}
+
+    return packed(value)
 
 
 def unpack(packed: Any, block: bytes, others: Mapping[str, Callable[[Any], Any]] = {}) -> Any:

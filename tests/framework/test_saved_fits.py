@@ -145,7 +145,7 @@ def test_packing_keeps_values_exactly():
         "rest": [None, True, "float", 2**60, float("inf"), {"dict": 1}],
     }
     block = bytearray()
-    found = unpack(json.loads(json.dumps(pack(value, block), allow_nan=False)), bytes(block))
+    found = unpack(json.loads(json.dumps(pack(value, block.extend), allow_nan=False)), bytes(block))
     np.testing.assert_equal(found, value)
 
 

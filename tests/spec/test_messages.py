@@ -24,7 +24,7 @@ MISTAKES = [
     (PCA + "    components: 0\n", "s.yaml:3: `components` cannot be 0"),
     (PCA + "    columns: []\n", "s.yaml:3: `columns` is []"),
     (PCA + "    columns: {from: x}\n", "s.yaml:3: no earlier step is called 'x'"),
-    (PCA + "    id: ../x\n", "s.yaml:3: `id` is '../x', but it names a folder"),
+    (PCA + "    id: ../x\n", "s.yaml:3: `id` is '../x': it names a folder"),
     (PCA + "  - method: pca\n", "s.yaml:3: two steps are called 'pca'"),
     (PCA + "output:\n  figures: [svg, jpg]\n", "s.yaml:4: `figures` cannot be 'jpg'"),
 ]  # fmt: skip

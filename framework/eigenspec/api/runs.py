@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext, suppress
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eigenspec.api.fits import Fit
+from eigenspec.engine.executor import in_threads
 from eigenspec.errors import InputError
 from eigenspec.rbridge.client import TIME_LIMIT_SECONDS
 from eigenspec.report.page import Report, cautions_of
@@ -71,15 +74,11 @@ class Run(Mapping[str, Fit]):
         inputs = input_paths(session)
         record = {"spec": resolved_spec(session), **record_of(inputs), "seconds": session.seconds}
         with replacing(Path(out), inputs, record) as folder:
-            save_fits(folder, self.fitted)
-            for step, models in self._models.items():
-                for name in table_names(models):
-                    write_table(folder / step / f"{name}.csv", stacked(models, name))
-                if session.spec.output.rows != "none":
-                    for name, scoring in session.scorings(step).items():
-                        write_rows(folder / step / name, scoring, session.spec.output.rows)
-            for name, table in self.fitted.comparisons.items():
-                write_table(folder / "comparisons" / f"{name}.csv", table)
+            for _ in in_threads(call, self._writers(folder)):
+                pass
+            for step in self._models if session.spec.output.rows != "none" else ():
+                for name, scoring in session.scorings(step).items():
+                    write_rows(folder / step / name, scoring, session.spec.output.rows)
             validation = self.validation or Validation()
             if self.validation is not None:
                 write_table(folder / "validation.csv", validation.table())
@@ -93,6 +92,15 @@ class Run(Mapping[str, Fit]):
                     time.perf_counter() - started - session.seconds["tables"]
                 )
             record |= {"passes": session.context.passes.count, "cautions": self.cautions}
+
+    def _writers(self, folder: Path) -> Iterator[Callable[[], None]]:
+        """The jobs that write the fits and their tables, which can run side by side."""
+        yield partial(save_fits, folder, self.fitted)
+        for step, models in self._models.items():
+            for name in table_names(models):
+                yield partial(write_table, folder / step / f"{name}.csv", stacked(models, name))
+        for name, table in self.fitted.comparisons.items():
+            yield partial(write_table, folder / "comparisons" / f"{name}.csv", table)
 
     def apply(self, data: Any, out: str | Path, *, rows: str | None = None) -> dict[Path, str]:
         """Write the per-row tables for new data. Returns each file with a line about it."""

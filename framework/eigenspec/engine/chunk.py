@@ -52,6 +52,13 @@ def as_numbers(series: pl.Series) -> pl.Series:
     return numbers
 
 
+def _nan_for_null(numbers: pl.Series) -> pl.Series:
+    """`to_numpy` would do this a value at a time."""
+    if not numbers.has_nulls():
+        return numbers
+    return numbers.zip_with(numbers.is_not_null(), type(numbers)([np.nan]))
+
+
 def as_labels(series: pl.Series) -> pl.Series:
     """Text, with whole numbers written as such: 2015, not 2015.0."""
     import polars as pl
@@ -77,6 +84,11 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
         return sorted(ordered, key=float)
     except ValueError:
         return ordered
+
+
+def take_rows(block: Array, rows: Array) -> Array:
+    # Indexing walks along rows, which is several times slower on column-major memory.
+    return block.T.take(rows, axis=1).T if block.strides[0] < block.strides[1] else block[rows]
 
 
 def grouped(series: pl.Series) -> tuple[list[str], Array, list[tuple[int, int]]]:
@@ -136,7 +148,7 @@ class Chunk:
         """One column as float64."""
         if name in self._index:
             return self._block[:, self._index[name]]
-        return as_numbers(self.series(name)).to_numpy()
+        return _nan_for_null(as_numbers(self.series(name))).to_numpy()
 
     def series(self, name: str) -> pl.Series:
         """One column of any kind, where missing is null."""
@@ -189,10 +201,9 @@ class Chunk:
                 rest = rest.slice(start, len(block)) if step == 1 else rest[rows]
             return Chunk(block, self._index, rest)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        by_column = self._block.strides[0] < self._block.strides[1]
-        # Indexing walks along rows, which is several times slower on column-major memory.
-        block = self._block.T.take(rows, axis=1).T if by_column else self._block[rows]
-        return Chunk(block, self._index, None if rest is None else rest[rows])
+        return Chunk(
+            take_rows(self._block, rows), self._index, None if rest is None else rest[rows]
+        )
 
     def with_columns(self, columns: Mapping[str, Any]) -> Chunk:
         """Add or replace columns."""
@@ -222,19 +233,20 @@ class Chunk:
         values = self.matrix(numeric)
         complete: Any = None
         counts: dict[str, Any] = {}
-        # The sums are finite only if every value is, and BLAS finds them in one quick read.
+        # A row's sum is finite only if its values are, and BLAS finds the sums in one quick read.
         with np.errstate(invalid="ignore", over="ignore"):
-            clean = np.isfinite(np.ones(self.size) @ values).all()
-        if not clean:
+            doubtful = np.flatnonzero(~np.isfinite(values @ np.ones(len(numeric))))
+        if doubtful.size:
+            values = take_rows(values, doubtful)
             if (infinite := np.isinf(values)).any():
                 row, column = np.argwhere(infinite)[0]
                 raise InputError(
                     f"column {numeric[column]!r} holds {values[row, column]}. Correct it, or "
                     "filter such rows out."
                 )
-            absent = np.isnan(values)
-            complete = ~absent.any(axis=1)
-            counts = {n: np.count_nonzero(gaps) for n, gaps in zip(numeric, absent.T, strict=True)}
+            absent, complete = np.isnan(values), np.ones(self.size, bool)
+            complete[doubtful] = ~absent.any(axis=1)
+            counts = dict(zip(numeric, absent.sum(axis=0).tolist(), strict=True))
         for name in names if len(numeric) < len(names) else ():
             if name not in self._index and (count := self.series(name).null_count()):
                 present = self.series(name).is_not_null().to_numpy()

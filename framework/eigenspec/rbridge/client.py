@@ -61,11 +61,10 @@ class RProcess:
         time_limit: float = TIME_LIMIT_SECONDS,
     ) -> Reply:
         with self._lock, tempfile.TemporaryDirectory(prefix="eigenspec-") as name:
-            folder, block = Path(name), bytearray()
-            request = pack([str(script or ""), list(packages), _as_doubles(inputs)], block)
+            folder = Path(name)
+            with (folder / "request.bin").open("wb") as file:
+                request = pack([str(script or ""), list(packages), _as_doubles(inputs)], file.write)
             (folder / "request.json").write_text(json.dumps(request), "utf-8")
-            (folder / "request.bin").write_bytes(block)
-            del block
             try:
                 self._exchange(folder, time_limit)
             except BaseException:

@@ -36,14 +36,19 @@ def record_end(block: Block, end: int, newline: bytes, separator: str) -> int:
     return end
 
 
-def without_blank_lines(block: Block, newline: bytes, separator: str) -> tuple[Block, int, int]:
-    """The block without lines that hold only separators, how many went, and how many are left."""
+def line_count(block: Block, newline: bytes) -> int:
+    ends = np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord(newline))
+    return int(ends) + bool(block)
+
+
+def without_blank_lines(block: Block, newline: bytes, separator: str) -> tuple[Block, int]:
+    """The block without lines that hold only separators, and how many went."""
     view = np.frombuffer(block, np.uint8)
     starts = np.append(0, np.flatnonzero(view[:-1] == ord(newline)) + 1)
     vacant = np.zeros(256, bool)
     vacant[[QUOTE, SPACE, TAB, CR, LF, ord(separator)]] = True
     if not len(view):
-        return block, 0, 0
+        return block, 0
     first, second = view[starts], view.take(starts + 1, mode="clip")
     suspects = starts[(first == ord(newline)) | (vacant[first] & vacant[second])]
     filler = re.escape(separator.encode() + b" \t\r".replace(newline, b""))
@@ -52,7 +57,7 @@ def without_blank_lines(block: Block, newline: bytes, separator: str) -> tuple[B
     if spans:
         edges = iter([0, *(edge for span in spans for edge in span), len(block)])
         block = b"".join(block[start:stop] for start, stop in zip(edges, edges, strict=True))
-    return block, len(spans), len(starts) - len(spans)
+    return block, len(spans)
 
 
 def unpadded(block: Block, separator: str) -> bytes:

@@ -21,9 +21,17 @@ from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, Piece
 from eigenspec.errors import InputError
-from eigenspec.reading.blocks import Block, open_quote, record_end, unpadded, without_blank_lines
+from eigenspec.reading.arrow import as_block, has_empty_row
+from eigenspec.reading.blocks import (
+    Block,
+    line_count,
+    open_quote,
+    record_end,
+    unpadded,
+    without_blank_lines,
+)
 from eigenspec.reading.files import TableFile
-from eigenspec.reading.layout import SEPARATORS, Record, find_layout, footer_lines, records
+from eigenspec.reading.layout import SEPARATORS, Layout, Record, find_layout, footer_lines, records
 from eigenspec.reading.numbers import BadCellError, Notation, Profile
 from eigenspec.reading.streams import TextStream, blaming
 from eigenspec.reading.typed import NUMERIC, ROW_NAMES, side_by_side, split_frame
@@ -43,14 +51,21 @@ COMPRESSION = 4
 
 
 class Delimited(TableFile):
-    def __init__(self, path: Path, options: DataFile, content: bytes | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: DataFile,
+        content: bytes | None = None,
+        likely: Layout | None = None,
+    ) -> None:
+        """`likely` is the layout of the file before, if there are several."""
         super().__init__(path, options)
         self.stream = TextStream(path, member=options.sheet, content=content)
         self.portable = content is None
         with blaming(self.path):
             if content is None:
                 self.stream = self.stream.decoded(options.encoding)
-            self._inspect(self._head())
+            self._inspect(self._head(), likely)
 
     def _head(self) -> bytes:
         with self.stream.open() as stream:
@@ -70,12 +85,12 @@ class Delimited(TableFile):
             )
         return head
 
-    def _inspect(self, head: bytes) -> None:
+    def _inspect(self, head: bytes, likely: Layout | None) -> None:
         self.newline = b"\n" if b"\n" in head or b"\r" not in head else b"\r"
         bom = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
         raw = head[bom:].splitlines(keepends=True)[: None if self.fully_profiled else -1]
         lines = [line.decode() for line in raw]
-        layout = self.layout = find_layout(lines, self.options)
+        layout = self.layout = find_layout(lines, self.options, likely)
         self.start = bom + sum(map(len, raw[: layout.preamble]))
         self.header_place = f"{self.path}:{layout.header_line}"
         body = lines[layout.preamble :]
@@ -95,7 +110,7 @@ class Delimited(TableFile):
         )
         rows = [self._regular(record, self.start, body) for record in found]
         stored = len(self.stream.content or b"") or self.path.stat().st_size
-        self.multiline = any("\n" in cell for cell in chain(*rows)) if b'"' in head else False
+        self.multiline = "\n" in "".join(chain(*rows))
         self.size = stored * (COMPRESSION if self.stream.compressed else 1)
         self._profile([*rows, *self._later_rows(len(head), len(head) // max(1, len(raw)))])
         self.size_hint = len(rows)
@@ -205,22 +220,32 @@ class Delimited(TableFile):
         """Plain numbers as floats where the block allows it, and all else as text."""
         separator = self.layout.separator
         tidy = unpadded(block, separator) if self.padded else block
-        tidy, blanks, lines = without_blank_lines(tidy, self.newline, separator)
-        ledger[self.path, "blanks"] = ledger.get((self.path, "blanks"), 0) + blanks
         plain = [
             n for n, kind in kinds.items() if kind in NUMERIC and not self.profiles[n].formatted
         ]
-        table = self._parsed(tidy, kinds, plain)
+        # A blank line becomes a row with no number, so most blocks need no search for one.
+        table = self._parsed(tidy, kinds, plain, keep_blanks=True)
+        if table is None or has_empty_row(table[name] for name in plain):
+            tidy, blanks = without_blank_lines(tidy, self.newline, separator)
+            ledger[self.path, "blanks"] = ledger.get((self.path, "blanks"), 0) + blanks
+            if blanks or (table is not None and table.num_rows != line_count(tidy, self.newline)):
+                table = self._parsed(tidy, kinds, plain)
         if table is None and plain:
             table = self._parsed(tidy, kinds, [])
-        if (table is None or table.num_rows != lines) and b'"' in tidy:
+        if b'"' in tidy and (table is None or table.num_rows != line_count(tidy, self.newline)):
             self._refuse_open_quote(block, offset)
-        return (
-            self._parsed(self._mended(block, offset), kinds, [], True) if table is None else table
-        )
+        if table is None:
+            table = self._parsed(self._mended(block, offset), kinds, [], sure=True)
+        return table
 
     def _parsed(
-        self, block: Block, kinds: Mapping[str, Kind], floats: list[str], sure: bool = False
+        self,
+        block: Block,
+        kinds: Mapping[str, Kind],
+        floats: list[str],
+        *,
+        sure: bool = False,
+        keep_blanks: bool = False,
     ) -> Any:
         """None if the block needs more care."""
         types = dict.fromkeys(kinds, pa.string()) | dict.fromkeys(floats, pa.float64())
@@ -235,7 +260,9 @@ class Delimited(TableFile):
                     use_threads=False,
                     block_size=len(block) + 2,
                 ),
-                arrow_csv.ParseOptions(delimiter=self.layout.separator),
+                arrow_csv.ParseOptions(
+                    delimiter=self.layout.separator, ignore_empty_lines=not keep_blanks
+                ),
                 arrow_csv.ConvertOptions(
                     include_columns=list(columns),
                     column_types=columns,
@@ -251,12 +278,8 @@ class Delimited(TableFile):
 
     def _chunk(self, table: pa.Table, kinds: Mapping[str, Kind], ledger: Ledger) -> Chunk:
         floats = [at for at, dtype in enumerate(table.schema.types) if dtype == pa.float64()]
-        values, names, rest = np.empty((table.num_rows, len(floats))), [], None
-        if floats:
-            plain = table.select(floats).combine_chunks()
-            names = plain.column_names
-            for batch in plain.to_batches() if table.num_rows else ():
-                values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        plain, rest = table.select(floats), None
+        values, names = as_block(plain.columns, table.num_rows), plain.column_names
         if len(names) < len(kinds):
             import polars as pl
 

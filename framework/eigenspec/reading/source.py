@@ -62,7 +62,7 @@ def _matches(pattern: Path) -> list[Path]:
     raise InputError(f"no file matches {pattern}. {hint}", "path")
 
 
-def open_file(path: Path, options: DataFile) -> TableFile:
+def open_file(path: Path, options: DataFile, before: TableFile | None = None) -> TableFile:
     suffix = path.suffix.lower().lstrip(".")
     if suffix in ("parquet", "pq"):
         return open_parquet(path, options)
@@ -89,7 +89,7 @@ def open_file(path: Path, options: DataFile) -> TableFile:
         file = Delimited(path, options.model_copy(update=layout), content)
         file.notes = [*(notes or ()), how]
         return file
-    file = Delimited(path, options, content)
+    file = Delimited(path, options, content, getattr(before, "layout", None))
     if notes is not None:
         file.notes = [*notes, *file.notes[1:]]
     return file
@@ -117,7 +117,9 @@ class FileSource(Dataset):
         if not options.path:
             raise InputError("`path` is missing: name a file, a glob or a list of files.")
         self.options, self.usage, self.executor = options, usage, executor
-        self.files = [open_file(path, options) for path in find_files(options.path)]
+        self.files: list[TableFile] = []
+        for path in find_files(options.path):
+            self.files.append(open_file(path, options, self.files[-1] if self.files else None))
         self.size_hint = sum(file.size_hint for file in self.files)
         if not self.size_hint:
             problem = "there are no rows of data under the line of column names."

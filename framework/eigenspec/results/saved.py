@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import zipfile
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,12 @@ def _is_empty(value: Any) -> bool:
 
 
 def _fields(value: Any, *left_out: str) -> dict[str, Any]:
-    return {f.name: getattr(value, f.name) for f in fields(value) if f.name not in left_out}
+    return {name: getattr(value, name) for name in _names(type(value)) if name not in left_out}
+
+
+@cache
+def _names(dataclass: Any) -> list[str]:
+    return [field.name for field in fields(dataclass)]
 
 
 def _encode(value: Any) -> tuple[str, Any]:
@@ -87,11 +93,11 @@ def save_fits(folder: Path, fitted: Fitted) -> None:
         "steps": [{"changes": step.changes, "kinds": step.kinds} for step in fitted.steps],
         "models": models,
     }
-    block = bytearray()
-    manifest = {"version": FORMAT_VERSION, "content": pack(content, block, _encode)}
     with zipfile.ZipFile(folder / FILE, "w") as archive:
-        archive.writestr("fits.json", json.dumps(manifest), zipfile.ZIP_DEFLATED, 1)
-        archive.writestr("arrays.bin", block)
+        with archive.open("arrays.bin", "w", force_zip64=True) as arrays:
+            manifest = {"version": FORMAT_VERSION, "content": pack(content, arrays.write, _encode)}
+        text = json.dumps(manifest, check_circular=False)
+        archive.writestr("fits.json", text, zipfile.ZIP_DEFLATED, 1)
 
 
 def load_fits(folder: Path) -> Fitted:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA = r"^('*(?:[=@\t\r]|[-+][0-9.]*(?:[eE][-+]?[0-9]+)?[^0-9.eE]|[-+][eE]))"
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.f"
+# A long table is written in parts of about this size, so that its text is never held whole.
+WRITTEN_CELLS, FEWEST_WRITTEN_ROWS = 1 << 19, 1024
 
 
 def summary_table(model: Model[Any]) -> Table:
@@ -83,6 +85,8 @@ def to_series(name: str, values: Any) -> pl.Series:
     array = np.asarray(values)
     if array.dtype == object:
         return pl.Series(name, [as_text(value) for value in array], pl.String)
+    if array.dtype.kind == "U":
+        return pl.Series(name, array.tolist(), pl.String)
     if array.dtype.kind == "M":
         array = array.astype("datetime64[us]")
     return pl.Series(name, array, nan_to_null=True)
@@ -92,13 +96,18 @@ def csv_bytes(frame: pl.DataFrame) -> bytes:
     """The lines of a table without its header."""
     import polars as pl
 
+    def guarded(column: pl.Series) -> pl.Series:
+        if getattr(column.dtype, "time_zone", None):
+            # The offset tells the two halves of a repeated hour apart.
+            return column.dt.to_string(f"{TIME_FORMAT}%:z")
+        if column.dtype == pl.String and column.str.contains(FORMULA).any():
+            return column.str.replace(FORMULA, "'${1}")
+        return column
+
     buffer = io.BytesIO()
-    guarded = frame.with_columns(
-        pl.col(pl.String).str.replace(FORMULA, "'${1}"),
-        # The offset tells the two halves of a repeated hour apart.
-        pl.col(pl.Datetime(time_zone="*")).dt.to_string(f"{TIME_FORMAT}%:z"),
-    )
-    guarded.write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
+    # Polars would take a name such as `*` for a pattern.
+    columns = [guarded(column.alias(str(at))) for at, column in enumerate(frame.get_columns())]
+    pl.DataFrame(columns).write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
     return buffer.getvalue()
 
 
@@ -112,9 +121,15 @@ def write_table(path: Path, table: Table) -> None:
     import polars as pl
 
     columns = [*table.labels.items(), *table.values.items()]
-    frame = pl.DataFrame([to_series(str(at), values) for at, (_, values) in enumerate(columns)])
+    arrays = [np.asarray(values) for _, values in columns]
+    length = max(FEWEST_WRITTEN_ROWS, WRITTEN_CELLS // len(arrays))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(csv_header(name for name, _ in columns) + csv_bytes(frame))
+    with path.open("wb") as file:
+        file.write(csv_header(name for name, _ in columns))
+        for start in range(0, len(table), length):
+            parts = (array[start : start + length] for array in arrays)
+            frame = pl.DataFrame([to_series(str(at), part) for at, part in enumerate(parts)])
+            file.write(csv_bytes(frame))
 
 
 def write_rows(stem: Path, scoring: Scoring, form: str | None) -> Path:

@@ -72,8 +72,6 @@ def _explain(
         if isinstance(found, Mapping) and "expected" not in reason:
             return where, f"{reason}."
         return where, f"{subject} is {shown}: {reason}."
-    if kind == "string_pattern_mismatch" and key == "id":
-        return where, f"`id` is {shown}, but it names a folder: use letters, digits, - and _."
     if kind == "list_type" and isinstance(found, Mapping):
         return where, f"{subject} is a list: start each entry with `- `."
     if option is None or (kind == "dict_type" and isinstance(where[-1], int)):

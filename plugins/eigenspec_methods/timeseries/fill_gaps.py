@@ -13,6 +13,7 @@ from pydantic import Field
 from eigenspec.plugin import (
     Array,
     Changes,
+    Chunk,
     InputError,
     Kind,
     Model,
@@ -117,10 +118,10 @@ def _apply(
     written = [pl.Series(options.time, ticks).cast(pl.Datetime("us") if line.dated else float)]
     names = list(zip(*map(as_labels, labels), strict=True)) or [()]
     for column in options.columns:
-        values = frame[column].to_numpy(writable=True)
+        values = Chunk(rest=frame).column(column).copy()
         if np.isinf(values).any():
             raise InputError(f"column {column!r} holds inf. Correct it, or filter such rows out.")
-        missing = np.bincount(series[np.isnan(values)], minlength=len(sizes))
+        missing = np.bincount(series[np.flatnonzero(np.isnan(values))], minlength=len(sizes))
         at, filling = fill_short_gaps(values, series, min(options.max_gap, len(values)))
         values[at] = filling
         written.append(pl.Series(column, values, nan_to_null=True))

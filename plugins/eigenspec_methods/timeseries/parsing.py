@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,8 @@ _STAMP = (
     r"\s*(?:(?<utc>Z|UTC|GMT)|(?<east>[+-][0-9]{2}):?(?<east_minutes>[0-9]{2})?)?)?$"
 )
 _OFFSET_DIRECTIVE = r"%[:#]*z"
+# What may follow the minutes, as a format and as a pattern.
+_USUAL_CLOCKS = {"": "", ":%S": ":[0-5][0-9]", ":%S%.f": r":[0-5][0-9]\.[0-9]{1,6}"}
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,8 @@ def date_format(text: pl.Series) -> str:
 
 
 def from_text(text: pl.Series, form: str) -> Stamps:
+    if not reads_clock(form) and (times := _uniform(text, form)) is not None:
+        return Stamps(times)
     # Sites share their stamps, so each is parsed once.
     distinct = text.drop_nulls().unique(maintain_order=True)
     found = _formatted(distinct, form) if reads_clock(form) else _date_and_clock(distinct, form)
@@ -136,6 +141,19 @@ def from_text(text: pl.Series, form: str) -> Stamps:
     at = text.cast(pl.Enum(distinct)).to_physical()
     instants = None if found.instants is None else found.instants.gather(at)
     return Stamps(found.clock.gather(at), instants)
+
+
+def _uniform(text: pl.Series, form: str) -> pl.Series | None:
+    """The times, if every date is followed by the same one of the usual clocks."""
+    for joint, (clock, pattern) in product(" T", _USUAL_CLOCKS.items()):
+        ending = f"[0-9]{joint}[0-2][0-9]:[0-5][0-9]{pattern}$"
+        if (
+            re.search(ending, str(text.first(ignore_nulls=True)))
+            and text.str.contains(ending).all()
+        ):
+            times = _dates(text, f"{form}{joint}%H:%M{clock}")
+            return times if times.null_count() == text.null_count() else None
+    return None
 
 
 def _split(text: pl.Series) -> pl.DataFrame:

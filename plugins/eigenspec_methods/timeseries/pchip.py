@@ -12,24 +12,31 @@ def fill_short_gaps(values: Array, series: Array, longest: int) -> tuple[Array, 
 
     `values` holds the series one after another, each on its regular grid.
     """
-    known = np.flatnonzero(~np.isnan(values))
-    gaps = np.flatnonzero(np.diff(known) > 1)
-    left, right = known[gaps], known[gaps + 1]
-    gaps = gaps[(right - left <= longest + 1) & (series[left] == series[right])]
+    missing = np.flatnonzero(np.isnan(values))
+    # The known points on either side of each run of NaNs, and the next ones out.
+    left = missing[np.diff(missing, prepend=-2) > 1] - 1
+    right = missing[np.diff(missing, append=len(values) + 1) > 1] + 1
+    earlier, later, touching = left - 1, right + 1, np.flatnonzero(right[:-1] == left[1:])
+    earlier[touching + 1], later[touching] = left[touching], right[touching + 1]
 
-    def secant(first: Array) -> tuple[Array, Array]:
-        """The width and slope from one known point to the next; NaN outside the gap's series."""
-        a, b = known.take(first, mode="clip"), known.take(first + 1, mode="clip")
-        own = series[known[gaps]]
-        width = np.where((a < b) & (series[a] == own) & (series[b] == own), b - a, np.nan)
-        return width, (values[b] - values[a]) / width
+    def within(a: Array, b: Array) -> Array:
+        same = series.take(a, mode="clip") == series.take(b, mode="clip")
+        return same & (a >= 0) & (b < len(values))
 
-    before, across, after = secant(gaps - 1), secant(gaps), secant(gaps + 1)
+    short = within(left, right) & (right - left <= longest + 1)
+    earlier, left, right, later = (points[short] for points in (earlier, left, right, later))
+
+    def secant(a: Array, b: Array) -> tuple[Array, Array]:
+        """The width and slope from one known point to the next; NaN if it leaves the series."""
+        width = np.where(within(a, b), b - a, np.nan)
+        return width, (values.take(b, mode="clip") - values.take(a, mode="clip")) / width
+
+    before, across, after = secant(earlier, left), secant(left, right), secant(right, later)
     slopes = _slope(across, before, after), _slope(across, after, before)
-    sizes = across[0].astype(np.int64) - 1
-    gap = np.repeat(np.arange(len(gaps)), sizes)
+    sizes = right - left - 1
+    gap = np.repeat(np.arange(len(sizes)), sizes)
     steps = np.arange(len(gap)) - (np.cumsum(sizes) - sizes)[gap] + 1
-    start, t, chord = known[gaps][gap], steps / across[0][gap], across[1][gap]
+    start, t, chord = left[gap], steps / across[0][gap], across[1][gap]
     bend = (1 - t) * ((1 - t) * (slopes[0][gap] - chord) - t * (slopes[1][gap] - chord))
     return start + steps, values[start] + steps * (chord + bend)
 
