@@ -21,7 +21,8 @@ def line(row: Row) -> str:
     ratio = row.theirs.seconds / row.ours.seconds
     notes = [f"{1 / ratio:.2f} × the floor"] if row.floor else []
     if row.target:
-        notes.append(f"target {row.target:g}: {'met' if ratio >= row.target else '**missed**'}")
+        target = f"{1 / row.target:g} × the floor" if row.floor else f"{row.target:g}"
+        notes.append(f"target {target}: {'met' if ratio >= row.target else '**missed**'}")
     elif ratio < 1 and not row.floor:
         notes.append("**slower**")
     cells = [
@@ -37,7 +38,9 @@ def line(row: Row) -> str:
     return f"| {' | '.join([row.scenario, row.size, row.mode, row.peer, *cells])} |"
 
 
-def measure(only: list[str], sizes: list[str], without: list[str], quick: bool) -> Iterator[Row]:
+def measure(
+    only: list[str], sizes: list[str], without: list[str], quick: bool, files: list[Path]
+) -> Iterator[Row]:
     scratch = ROOT / "benchmarks" / "data"
     scratch.mkdir(exist_ok=True)
 
@@ -50,7 +53,7 @@ def measure(only: list[str], sizes: list[str], without: list[str], quick: bool) 
                 if size in scenario.sizes and wanted(family, scenario.name):
                     with tempfile.TemporaryDirectory(dir=scratch) as folder:
                         contest = Contest(family, number, scenario, size, Path(folder), quick)
-                        yield from contest.rows(without)
+                        yield from contest.rows(without, files)
         for name, overhead in OVERHEADS.items() if size == "usual" else ():
             if name in only or not (only or quick):
                 with tempfile.TemporaryDirectory(dir=scratch) as folder:
@@ -69,12 +72,16 @@ def main() -> int:
     parser.add_argument(
         "--without", nargs="+", default=[], help="RPeer, or a word of a peer's name"
     )
+    parser.add_argument(
+        "--files", nargs="+", type=Path, default=[], help="real files in the layout of the scenario"
+    )
     parser.add_argument("--check", action="store_true", help="only check that the answers agree")
     arguments = parser.parse_args()
     if not arguments.check:
         print(HEADER)
     problems = 0
-    for row in measure(arguments.only, arguments.sizes, arguments.without, arguments.check):
+    chosen = arguments.only, arguments.sizes, arguments.without
+    for row in measure(*chosen, arguments.check, arguments.files):
         verdict = f"{row.scenario}, {row.size}, {row.mode}, {row.peer}: {row.problem or 'agrees'}"
         print(verdict if arguments.check else line(row), flush=True)
         problems += bool(row.problem)

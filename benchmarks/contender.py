@@ -107,7 +107,8 @@ def main(family: str, number: str, job: str, argument: str, path: str, reply: st
         times, answer = ours_in_memory(scenario, load(Path(path), scenario.takes))
     else:
         peer: Any = scenario.peers[int(job)]
-        call = partial(peer.run, load(Path(path), peer.takes))
+        out = {"out": Path(reply).parent} if peer.writes and argument == "command" else {}
+        call = partial(peer.run, load(Path(path), peer.takes), **out)
         times, answer = repeated(call) if argument == "memory" else ([], call())
     numbers = None if answer is None else np.ravel(np.asarray(answer, dtype=float)).tolist()
     Path(reply).write_text(

@@ -20,7 +20,7 @@ from benchmarks.scenario import Peer, RPeer, Scenario
 ROOT = Path(__file__).parents[1]
 EIGENSPEC = Path(sys.executable).with_name("eigenspec")
 # A command is run up to three times, and the fastest counts, while that takes less than this.
-REPEAT_SECONDS = 1.5
+REPEAT_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,13 @@ class Contest:
         form = scenario.file if in_r or "command" in scenario.modes else "pickle"
         self.files, self.reply = folder / f"part*.{form}", folder / "reply.json"
 
-    def rows(self, without: Sequence[str]) -> Iterator[Row]:
+    def rows(self, without: Sequence[str], files: Sequence[Path]) -> Iterator[Row]:
+        """`files` take the place of the simulated input."""
         scenario = self.scenario
-        timed([*self.python, "simulate", self.size, self.files, self.reply])
+        for number, file in enumerate(files):
+            shutil.copyfile(file, self.folder / self.files.name.replace("*", f"{number:02}"))
+        if not files:
+            timed([*self.python, "simulate", self.size, self.files, self.reply])
         for mode in scenario.modes:
             ours = (
                 self._ours_as_command()
@@ -112,7 +116,8 @@ class Contest:
             if not peers:
                 yield Row(scenario.name, self.size, mode, "", ours, ours)
             for at, peer in peers:
-                target = peer.target if (self.size, mode) == ("usual", scenario.modes[0]) else None
+                judged = self.size == "usual" and mode in scenario.modes[: scenario.judged]
+                target = peer.target if judged else None
                 row = Row(
                     scenario.name,
                     self.size,
@@ -133,7 +138,7 @@ class Contest:
                     yield replace(row, theirs=theirs, problem=self._gap(ours, theirs))
 
     def _peer(self, at: int, peer: Peer | RPeer, mode: str) -> Measured:
-        if mode == "command" and at in self.slow:
+        if mode == "command" and at in self.slow and not getattr(peer, "writes", False):
             return self.slow[at]
         if isinstance(peer, Peer):
             return self._run([*self.python, at, mode], mode, at)

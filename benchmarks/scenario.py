@@ -22,10 +22,12 @@ class Peer:
     run: Callable[[Any], Any]
     # `numpy` is all the columns, as floats. With `path`, reading is timed in both modes.
     takes: Form = "pandas"
-    # How many times faster eigenspec must be at the usual size, in the scenario's first mode.
+    # How many times faster eigenspec must be at the usual size, in the scenario's `judged` modes.
     target: float | None = None
     floor: bool = False
     sizes: Sequence[str] = ("small", "usual", "tenfold")
+    # Whether `run`, as a command, also takes `out`: a folder for tables that are much of the job.
+    writes: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Scenario:
     # The form in which eigenspec gets the table in memory. An array's columns are x1, x2, ...
     takes: Form = "pandas"
     modes: Sequence[Literal["memory", "command"]] = ("memory", "command")
+    # In how many of the modes, from the first, the peers' targets apply.
+    judged: int = 1
     file: Literal["csv", "csv.gz", "parquet"] = "csv"
     # More keys for the spec's `data`.
     data: Mapping[str, Any] = field(default_factory=dict)

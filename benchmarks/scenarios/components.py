@@ -88,7 +88,7 @@ SCENARIOS = [
         analysis("pca"),
         proportions,
         [Peer(SKLEARN, scaled_pca, "numpy", target=1), prcomp()],
-        **IN_MEMORY,
+        takes="numpy",
     ),
     Scenario(
         "pca tall",

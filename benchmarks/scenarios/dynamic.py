@@ -1,6 +1,7 @@
 """Dynamic PCA, its diagnostics, and the steps that prepare hourly monitor files for it."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,20 +45,52 @@ def numpy_loop(table: Any, days: int = WINDOW_DAYS) -> np.ndarray:
     return values[..., -1].mean(axis=1) / p
 
 
-def numpy_batched(hours: np.ndarray) -> np.ndarray:
-    """All of an hour's windows at once, from running sums. Rows with gaps count for nothing."""
-    means = []
-    for x in hours:
-        complete = ~np.isnan(x).any(axis=1, keepdims=True)
-        z = np.where(complete, np.column_stack([np.ones(len(x)), x]), 0)
-        sums = np.cumsum(z[:, :, None] * z[:, None], axis=0)
-        sums[WINDOW_DAYS:] -= sums[:-WINDOW_DAYS].copy()
-        sums = sums[sums[:, 0, 0] >= FEWEST_ROWS]
-        scatter = sums[:, 1:, 1:] - sums[:, 1:, :1] * sums[:, :1, 1:] / sums[:, :1, :1]
-        spread = np.sqrt(scatter.diagonal(axis1=1, axis2=2))
-        values, _ = np.linalg.eigh(scatter / spread[:, None] / spread[:, :, None])
-        means.append(values[:, -1].mean() / x.shape[1])
-    return np.array(means)
+def batched_eigen(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All of an hour's windows at once, from running sums: which have enough complete rows, and
+    their eigenvalues and eigenvectors.
+    """
+    complete = ~np.isnan(x).any(axis=1, keepdims=True)
+    z = np.where(complete, np.column_stack([np.ones(len(x)), x]), 0)
+    sums = np.cumsum(z[:, :, None] * z[:, None], axis=0)
+    sums[WINDOW_DAYS:] -= sums[:-WINDOW_DAYS].copy()
+    enough = sums[:, 0, 0] >= FEWEST_ROWS
+    sums = sums[enough]
+    scatter = sums[:, 1:, 1:] - sums[:, 1:, :1] * sums[:, :1, 1:] / sums[:, :1, :1]
+    spread = np.sqrt(scatter.diagonal(axis1=1, axis2=2))
+    return enough, *np.linalg.eigh(scatter / spread[:, None] / spread[:, :, None])
+
+
+def means_only(table: Any) -> list[float]:
+    return [batched_eigen(x)[1][:, -1].mean() / x.shape[1] for x in by_hour(table)]
+
+
+def numpy_batched(hours: np.ndarray, times: Any, kept: int, out: Path | None) -> np.ndarray:
+    """Every window's shares and signed directions. It writes two of eigenspec's seven tables."""
+    _, days, p = hours.shape
+    shares, directions = np.full((days, 24, kept), np.nan), np.full((days, 24, p, kept), np.nan)
+    for hour, x in enumerate(hours):
+        enough, values, vectors = batched_eigen(x)
+        vectors = vectors[:, :, : -kept - 1 : -1]
+        anchors = np.abs(vectors).mean(axis=0).argmax(axis=0)
+        directions[enough, hour] = vectors * np.sign(vectors[:, anchors, np.arange(kept)])[:, None]
+        shares[enough, hour] = values[:, : -kept - 1 : -1] / p
+    if out:
+        import polars as pl
+
+        variables = pl.Series("variable", [f"x{at}" for at in range(p)]).gather(
+            np.tile(np.arange(p), len(times))
+        )
+        for name, table, labels in (
+            ("explained_variance", shares, [pl.Series("time", times)]),
+            ("directions", directions, [pl.Series("time", np.repeat(times, p)), variables]),
+        ):
+            frame = pl.DataFrame(table.reshape(-1, kept), nan_to_null=True)
+            frame.with_columns(labels).write_csv(out / f"{name}.csv")
+    return np.nanmean(shares[:, :, 0], axis=0)
+
+
+def numpy_windows(table: Any, out: Path | None = None) -> np.ndarray:
+    return numpy_batched(by_hour(table), table["time"].to_numpy("datetime64[us]"), 5, out)
 
 
 def r_windows(days: int, body: str) -> str:
@@ -147,7 +180,7 @@ def pandas_filled(table: Any) -> Any:
     return pd.concat(sites)
 
 
-def pandas_pipeline(pattern: str) -> np.ndarray:
+def pandas_pipeline(pattern: str, out: Path | None = None) -> np.ndarray:
     from glob import glob
 
     import pandas as pd
@@ -156,7 +189,8 @@ def pandas_pipeline(pattern: str) -> np.ndarray:
     table = pd.concat([pd.read_csv(path, usecols=used, engine="pyarrow") for path in paths])
     logs = np.log1p(pandas_filled(table.reset_index(drop=True)).groupby(level=0).median())
     changes = (logs - logs.shift(freq="1D")).reindex(logs.index)
-    return numpy_batched(changes.to_numpy().reshape(-1, 24, len(POLLUTANTS)).transpose(1, 0, 2))
+    hours = changes.to_numpy().reshape(-1, 24, len(POLLUTANTS)).transpose(1, 0, 2)
+    return numpy_batched(hours, changes.index.to_numpy("datetime64[us]"), 2, out)
 
 
 def pandas_lagged(table: Any) -> np.ndarray:
@@ -217,7 +251,8 @@ SCENARIOS = [
         first_share,
         [
             Peer("NumPy loop", numpy_loop, target=5),
-            Peer("NumPy batched, means only", lambda table: numpy_batched(by_hour(table))),
+            Peer("NumPy batched", numpy_windows, writes=True),
+            Peer("NumPy batched, means only", means_only, floor=True),
             RPeer("prcomp loop", r_windows(WINDOW_DAYS, PRCOMP), target=25),
         ],
     ),
@@ -261,11 +296,12 @@ SCENARIOS = [
         },
         first_share,
         [
-            Peer("pandas, SciPy and batched NumPy", pandas_pipeline, takes="path", target=2),
+            Peer("pandas, SciPy and batched NumPy", pandas_pipeline, "path", 2, writes=True),
             RPeer("base R", R_PIPELINE),
         ],
         takes="path",
-        modes=("command", "memory"),
+        judged=2,
+        repeat_seconds=4,
     ),
     Scenario(
         "normality on windows",

@@ -149,7 +149,7 @@ MAIN = Scenario(
     modes=["command"],
     repeat_seconds=9,
 )
-TENTH = {"small": ROWS // 1000, "usual": ROWS // 10}
+TENTH = {"small": ROWS // 1000, "usual": ROWS // 10, "tenfold": ROWS}
 
 SCENARIOS = [
     MAIN,
@@ -164,7 +164,7 @@ SCENARIOS = [
     replace(
         MAIN,
         name="pca by 1,000 groups",
-        sizes={"usual": ROWS // 10, "tenfold": ROWS},
+        sizes={**TENTH, "small": ROWS // 100},
         spec={"analyses": [{**PCA, "by": "siteid"}]},
         answer=lambda table: table("pca", "eigenvalues").query("component == 'PC1'")["eigenvalue"],
         peers=[

@@ -82,17 +82,29 @@ METHODS = {
 }
 
 
-def reduction(name: str, ids: list[str], target: float, *peers: Peer) -> Scenario:
+def in_dr(ids: list[str], more: str = "") -> str:
     fits = ", ".join(f"leading({METHODS[id][1]}){' / 9' * (id == 'partial_sir')}" for id in ids)
-    in_r = f"""function(d) {{
+    return f"""function(d) {{
       x <- as.matrix(d[paste0("x", 1:{len(COLUMNS)})])
       leading <- function(...) {{
         fit <- dr::dr.compute(x, d$y, rep(1, nrow(x)), ...)
-        dr::dr.test(fit, numdir = 4)
+        tests <- dr::dr.test(fit, numdir = 4)
+        {more}
         fit$evalues[1:{LEADING}]
       }}
       c({fits})
     }}"""
+
+
+# dr.test leaves out the general test for the response, but dr's routine for residuals gives it.
+GENERAL_TEST = RPeer(
+    "R: dr with the general test",
+    in_dr(["phd_response"], "dr:::dr.test2.phdres(fit, tests[, 1])"),
+    50,
+)
+
+
+def reduction(name: str, ids: list[str], target: float | None, *peers: Peer | RPeer) -> Scenario:
     common = {"columns": COLUMNS, "response": "y"}
     return Scenario(
         name,
@@ -100,9 +112,9 @@ def reduction(name: str, ids: list[str], target: float, *peers: Peer) -> Scenari
         simulate_grouped if "partial_sir" in ids else simulate,
         {"analyses": [{"id": id, **METHODS[id][0], **common} for id in ids]},
         lambda table: np.ravel([table(id, "eigenvalues")["eigenvalue"][:LEADING] for id in ids]),
-        [*peers, RPeer("R: dr", in_r, target)],
+        [*peers, RPeer("R: dr", in_dr(ids), target)],
         # statsmodels cuts its slices a few rows from where dr and we do.
-        tolerance=0.03 if peers else 1e-6,
+        tolerance=0.03 if any(isinstance(peer, Peer) for peer in peers) else 1e-6,
     )
 
 
@@ -134,7 +146,7 @@ SCENARIOS = [
     reduction("sir", ["sir"], 50, Peer("statsmodels", statsmodels_sir, "numpy", target=4)),
     reduction("save", ["save"], 50, Peer("statsmodels (no tests)", statsmodels_save, "numpy")),
     reduction("phd", ["phd"], 50, Peer("statsmodels (no tests)", statsmodels_phd, "numpy")),
-    reduction("phd of the response", ["phd_response"], 50),
+    reduction("phd of the response", ["phd_response"], None, GENERAL_TEST),
     reduction("partial_sir", ["partial_sir"], 50),
     reduction("five reductions", list(METHODS), 200),
     Scenario(

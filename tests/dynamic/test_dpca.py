@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eigenspec
+from eigenspec.engine import executor
 from eigenspec_methods.dynamic import components, scoring, sliding
 
 DAYS = pd.Timedelta(days=1)
@@ -226,6 +227,36 @@ def test_new_rows_are_scored_by_the_latest_window_at_their_hour(folder, hourly, 
     assert scores[1:].isna().all(axis=None)
     with pytest.raises(eigenspec.InputError, match="held times in the fit"):
         saved.transform(new.assign(time=1))
+
+
+@pytest.mark.parametrize(("rows", "variables"), [(26_280, 5), (262_800, 5), (2_400, 50)])
+def test_memory_beyond_the_results_is_flat(monkeypatch, rows, variables):
+    # Each thread holds a batch.
+    monkeypatch.setattr(executor, "MOST_THREADS", 2)
+    x = np.random.default_rng(0).standard_normal((rows, variables))
+    data = pd.DataFrame(x).add_prefix("x")
+    data["time"] = pd.date_range("2000-01-01", periods=rows, freq="h")
+    options = {"time": "time", "window": "45d", "cycle": "hour"}
+    eigenspec.fit("dpca", data[:1200], **options)
+    tracemalloc.start()
+    fit = eigenspec.fit("dpca", data, **options)
+    held, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert fit.summary["windows"] == rows
+    assert most - held < 16e6
+
+
+@pytest.mark.parametrize("align", ["previous", "anchor"])
+def test_signs_do_not_depend_on_how_many_are_settled_at_once(monkeypatch, align):
+    x = np.random.default_rng(0).standard_normal((24 * 30, 3))
+    data = pd.DataFrame(x).add_prefix("x")
+    data["time"] = pd.date_range("2000-01-01", periods=len(x), freq="h")
+    options = {"time": "time", "window": "10d", "cycle": "hour", "align": align}
+    whole = eigenspec.fit("dpca", data, **options).tables
+    monkeypatch.setattr(components, "ALIGNED_CELLS", 3 * 7)
+    blocked = eigenspec.fit("dpca", data, **options).tables
+    for name in ("directions", "mean_absolute_coefficients", "swaps"):
+        pd.testing.assert_frame_equal(blocked[name], whole[name], rtol=1e-12)
 
 
 def test_working_memory_does_not_grow_with_the_window():

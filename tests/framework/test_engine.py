@@ -99,7 +99,7 @@ def test_the_sample_for_figures_is_bounded_and_even(monkeypatch):
     x = np.column_stack([np.arange(40_000.0), np.random.default_rng(0).random(40_000)])
     session = eigenspec.run({"analyses": [{"method": "pca"}]}, data=x).session
     sample, partial = session.sample(session.dataset)
-    positions = sample.chunk.column("x1")
+    positions = sample.chunks[0].column("x1")
     assert partial
     assert len(positions) == 2000
     assert (np.diff(positions) > 0).all()

@@ -15,6 +15,6 @@ def prepare(folder):
         spec = load_spec({"prepare": list(steps), "analyses": [{"method": "pca", "columns": "x*"}]})
         session = Session(spec, data)
         dataset, prepared = session.planner.prepare()
-        return dataset.chunk.frame(), prepared[-1].described().result
+        return dataset.chunks[0].frame(), prepared[-1].described().result
 
     return run

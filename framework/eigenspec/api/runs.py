@@ -115,6 +115,7 @@ class Run(Mapping[str, Fit]):
                     scorings[f"{step}/{name}"] = scoring
         if not scorings:
             raise InputError("none of this run's analyses can score new rows.")
+        files.context.usage.repeated = len(scorings) > 1
         paths = [file.path for opened in files.opened.values() for file in opened.files]
         record = {"applied": str(self.folder or ""), **record_of(paths)}
         with replacing(Path(out), [*paths, *filter(None, [self.folder])], record) as folder:

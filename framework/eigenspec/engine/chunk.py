@@ -71,6 +71,8 @@ def as_labels(series: pl.Series) -> pl.Series:
 
 def as_keys(series: pl.Series) -> pl.Series:
     """Labels in a form that survives a spreadsheet or another file format, for matching only."""
+    if series.dtype.is_integer():
+        return as_labels(series)
     text = as_labels(series).str.replace(r"^0*([0-9]+?)(?:\.0+)?$", "${1}")
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00(?:\.0+)?)?$", "${1} ${2}:00")
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d)T", "${1} ").str.strip_suffix(" 00:00:00")
@@ -89,6 +91,18 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
 def take_rows(block: Array, rows: Array) -> Array:
     # Indexing walks along rows, which is several times slower on column-major memory.
     return block.T.take(rows, axis=1).T if block.strides[0] < block.strides[1] else block[rows]
+
+
+def _picked(frame: pl.DataFrame, rows: Array | slice) -> pl.DataFrame:
+    import polars as pl
+
+    if isinstance(rows, slice):
+        span = range(frame.height)[rows]
+        return frame.slice(span.start, len(span)) if span.step == 1 else frame[rows]
+    # A frame would hand the work to Polars' threads, and waking them costs more than a group does.
+    picks = pl.Series(rows)
+    pick = pl.Series.filter if rows.dtype == bool else pl.Series.__getitem__
+    return pl.DataFrame([pick(column, picks) for column in frame.get_columns()])
 
 
 def grouped(series: pl.Series) -> tuple[list[str], Array, list[tuple[int, int]]]:
@@ -193,17 +207,11 @@ class Chunk:
 
     def take(self, rows: Array | slice) -> Chunk:
         """The rows picked by a slice, a mask or an array of positions."""
-        rest = self._rest
         if isinstance(rows, slice):
             block = self._block[rows]
-            if rest is not None:
-                start, _, step = rows.indices(self.size)
-                rest = rest.slice(start, len(block)) if step == 1 else rest[rows]
-            return Chunk(block, self._index, rest)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return Chunk(
-            take_rows(self._block, rows), self._index, None if rest is None else rest[rows]
-        )
+        else:
+            block = take_rows(self._block, np.flatnonzero(rows) if rows.dtype == bool else rows)
+        return Chunk(block, self._index, None if self._rest is None else _picked(self._rest, rows))
 
     def with_columns(self, columns: Mapping[str, Any]) -> Chunk:
         """Add or replace columns."""
@@ -216,7 +224,7 @@ class Chunk:
 
     def packed(self, names: Sequence[str]) -> Chunk:
         """The same rows with the numeric columns among `names` gathered in the block."""
-        if self._rest is None:
+        if self._rest is None or all(name in self._index for name in names):
             return self
         schema = self._rest.schema
         moved = [name for name in names if name in schema and schema[name].is_float()]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ Part = Callable[[], Iterator[Piece]]
 CHUNK_CELLS = 1 << 19
 FEWEST_CHUNK_ROWS = 1024
 # Every group costs some time in every chunk, so a grouped pass takes this many at once.
-GROUPED_CHUNKS = 64
+GROUPED_CHUNKS = 32
 
 
 def add_ledger(total: Ledger, entries: Ledger) -> Ledger:
@@ -57,24 +59,34 @@ class Dataset(ABC):
 
 
 class InMemory(Dataset):
+    """Its chunks are not joined beforehand, since that would hold the table twice."""
+
     def __init__(
-        self, chunk: Chunk, kinds: Mapping[str, Kind], keys: tuple[str, ...] = (ROW,)
+        self, chunks: Sequence[Chunk], kinds: Mapping[str, Kind], keys: tuple[str, ...] = (ROW,)
     ) -> None:
-        self.chunk, self.kinds, self.keys, self.size_hint = chunk, dict(kinds), keys, chunk.size
+        self.chunks, self.kinds, self.keys = chunks, dict(kinds), keys
+        self._starts = [0, *accumulate(chunk.size for chunk in chunks)]
+        self.size_hint = self._starts.pop()
 
     def parts(self, columns: Sequence[str], grouped: bool = False) -> list[Part]:
-        cells = CHUNK_CELLS * (GROUPED_CHUNKS if grouped else 1)
+        cells, rows = CHUNK_CELLS * (GROUPED_CHUNKS if grouped else 1), max(1, self.size_hint)
         longest = max(FEWEST_CHUNK_ROWS, cells // max(1, len(columns)))
         # Equal chunks keep threads equally busy.
-        length = math.ceil(self.chunk.size / math.ceil(self.chunk.size / longest or 1)) or 1
-        numbered = ROW in columns and ROW not in self.chunk.names
+        length = math.ceil(rows / math.ceil(rows / longest))
+        numbered = ROW in columns and ROW not in self.chunks[0].names
 
         def piece(start: int, ledger: Ledger) -> Chunk:
-            chunk = self.chunk.take(slice(start, start + length))
+            chunk = self._between(start, start + length)
             return numbered_from(chunk, start) if numbered else chunk
 
-        starts = range(0, max(1, self.chunk.size), length)
-        return [lambda: (partial(piece, start) for start in starts)]
+        return [lambda: (partial(piece, start) for start in range(0, rows, length))]
+
+    def _between(self, start: int, stop: int) -> Chunk:
+        held = slice(bisect_right(self._starts, start) - 1, bisect_left(self._starts, stop))
+        pairs = zip(self.chunks[held], self._starts[held], strict=True)
+        return Chunk.concat(
+            [chunk.take(slice(max(0, start - at), stop - at)) for chunk, at in pairs]
+        )
 
 
 def numbered_from(chunk: Chunk, rows_before: int) -> Chunk:

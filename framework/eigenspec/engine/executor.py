@@ -122,14 +122,18 @@ class Executor:
         return in_threads(partial(run_piece, work), (piece for part in parts for piece in part()))
 
     def collect(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> Chunk:
-        """All the rows in one chunk, refused as soon as they outgrow memory."""
+        """All the rows in one chunk."""
+        return Chunk.concat(self.chunks(dataset, columns, purpose))
+
+    def chunks(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> list[Chunk]:
+        """All the rows, refused as soon as they outgrow memory."""
         chunks: list[Chunk] = []
         cells = 0
         for some in self.scan(dataset, columns, lambda chunk: [chunk], list.__add__, grouped=True):
             chunks += some
             cells += sum(chunk.size for chunk in some) * len(columns)
             require_memory(cells, purpose, "Put a `filter` or `sample` step first.")
-        return Chunk.concat(chunks)
+        return chunks
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> Iterator[T]:
         """Independent jobs, such as folds, resamples or batches of windows."""

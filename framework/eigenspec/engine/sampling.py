@@ -36,7 +36,7 @@ def sample_rows(rows: Rows) -> tuple[InMemory, bool]:
     if limit < 1 and chunk.size < most / OFFERED:
         # A filter left far fewer rows than the files hold.
         chunk, limit = _sample(rows, most, 1.0)
-    return InMemory(chunk, rows.dataset.kinds, rows.dataset.keys), limit < 1
+    return InMemory([chunk], rows.dataset.kinds, rows.dataset.keys), limit < 1
 
 
 def _sample(rows: Rows, most: int, share: float) -> tuple[Chunk, float]:

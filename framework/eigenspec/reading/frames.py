@@ -83,7 +83,7 @@ class FrameSource(Dataset):
             raise InputError(f"the array has {block.shape[1]} columns; the fit had {len(names)}.")
         names = names or [f"x{number}" for number in range(1, block.shape[1] + 1)]
         self.kinds, self.size_hint = dict.fromkeys(names, "number"), len(block)
-        self._kept = InMemory(Chunk(blanked(block, names, self.options), names), self.kinds)
+        self._kept = InMemory([Chunk(blanked(block, names, self.options), names)], self.kinds)
 
     def parts(self, columns: Sequence[str], grouped: bool = False) -> list[Part]:
         [part] = self._parts(columns, grouped)
@@ -112,7 +112,7 @@ class FrameSource(Dataset):
                 read = partial(self._slice, names, ROW in columns, length)
                 return [lambda: (partial(read, at) for at in range(0, self.size_hint, length))]
             chunk = self._slice(kept, False, self.size_hint, 0, {})
-            self._kept = InMemory(chunk, {name: self.kinds[name] for name in kept})
+            self._kept = InMemory([chunk], {name: self.kinds[name] for name in kept})
         return self._kept.parts(columns, grouped)
 
     def _slice(

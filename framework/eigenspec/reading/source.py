@@ -181,8 +181,8 @@ class FileSource(Dataset):
             return self._streamed_parts(names, ROW in columns)
         if self._kept is None or not {*names} <= {*self._kept.kinds}:
             names = self._with_wanted(names)
-            chunk = self.executor.collect(Unkept(self), names, "reading the data")
-            self._kept = InMemory(chunk, {name: self.kinds[name] for name in names})
+            chunks = self.executor.chunks(Unkept(self), names, "reading the data")
+            self._kept = InMemory(chunks, {name: self.kinds[name] for name in names})
         return self._kept.parts(columns, grouped)
 
     def _with_wanted(self, names: Sequence[str]) -> list[str]:

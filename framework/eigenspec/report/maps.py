@@ -39,7 +39,7 @@ def _draw(canvas: Canvas, view: Any) -> str:
     shape = (-(-grid.height // every), -(-grid.width // every))
     names = [name for name in grid.bands if name in session.context.usage.wanted]
     block = grid.screened(grid.cells(names, out_shape=(len(names), *shape)), names, {})
-    thinned = InMemory(Chunk(block, names), dict.fromkeys(names, "number"))
+    thinned = InMemory([Chunk(block, names)], dict.fromkeys(names, "number"))
     context = session.fitted.new_files().context
     context.usage.values.update(names)
     dataset, _ = replay(thinned, session.fitted.steps, scoring.scorer.reads, context, grid.bands)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import zipfile
-from dataclasses import fields
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +34,8 @@ def _is_empty(value: Any) -> bool:
 
 
 def _fields(value: Any, *left_out: str) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in _names(type(value)) if name not in left_out}
-
-
-@cache
-def _names(dataclass: Any) -> list[str]:
-    return [field.name for field in fields(dataclass)]
+    names = value.__dataclass_fields__
+    return {name: getattr(value, name) for name in names if name not in left_out}
 
 
 def _encode(value: Any) -> tuple[str, Any]:

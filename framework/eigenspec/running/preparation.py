@@ -68,7 +68,7 @@ class Prepared:
 
 def schema_rows(kinds: Mapping[str, Kind], context: Context) -> Rows:
     """Rows of which only the columns are known."""
-    return Rows(InMemory(Chunk(), kinds), context, ())
+    return Rows(InMemory([Chunk()], kinds), context, ())
 
 
 def kinds_after(kinds: Mapping[str, Kind], changes: Changes) -> dict[str, Kind]:
@@ -106,7 +106,7 @@ def attach(dataset: Dataset, prepared: Prepared, context: Context) -> Dataset:
         prepared.changes = replace(changes, writes={**changes.writes, **found})
         # New data may lack a column that the training data gave.
         kinds = {name: kind for name, kind in (kinds | found).items() if name in frame.columns}
-    table = InMemory(Chunk(rest=frame), kinds, keys)
+    table = InMemory([Chunk(rest=frame)], kinds, keys)
     table.upstream = dataset
     return table
 

@@ -64,7 +64,7 @@ class ModelView:
         dataset = self._live.scorings(self.model.id)[name].dataset
         own = () if dataset is self._dataset else [*scorer.reads, *named_columns(self.options)]
         sample, _ = self._live.sample(dataset, own)
-        chunk = Executor().collect(sample, sample.chunk.names, "a figure")
+        chunk = Executor().collect(sample, sample.chunks[0].names, "a figure")
         frame = scorer(beside, chunk)
         # Keys are text in a written table, but a figure needs its coordinates as numbers.
         numeric = [c for c in beside if c in frame.columns and chunk.series(c).dtype.is_float()]

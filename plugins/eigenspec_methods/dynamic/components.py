@@ -9,7 +9,11 @@ import numpy as np
 
 from eigenspec.plugin import TIE, Array, leading_variables, signs
 from eigenspec_methods.dynamic import sliding
+from eigenspec_methods.dynamic.windows import runs_of
 from eigenspec_methods.factor.rotation import varimax
+
+# Signs are settled this many numbers at a time, so that the directions are never copied whole.
+ALIGNED_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,15 @@ def spread_out(parts: Iterable[Components], used: Array, shape: tuple[int, int, 
         unsettled += part.unsettled
         arrays = [part.center, part.scale, part.shares, part.gaps, *part.directions]
         for whole, values in zip(wholes, arrays, strict=True):
-            # Moving each line as one item is several times faster than moving its numbers.
-            line = f"V{whole.itemsize * whole.shape[1]}"
-            whole.view(line).ravel()[at] = np.ascontiguousarray(values).view(line).ravel()
+            _put(whole, at, values)
     center, scale, shares, gaps, *directions = wholes
     return Components(center, scale, shares, gaps, directions, unsettled)
+
+
+def _put(whole: Array, at: Array, values: Array) -> None:
+    # Moving each line as one item is several times faster than moving its numbers.
+    line = f"V{whole.itemsize * whole.shape[1]}"
+    whole.view(line).ravel()[at] = np.ascontiguousarray(values).view(line).ravel()
 
 
 def _gaps(variances: Array, count: int) -> Array:
@@ -93,24 +101,32 @@ def align(
     Returns each run's mean absolute coefficients, as (runs, p, k), and the congruence of each
     window's directions with those before them.
     """
-    fitted, lengths = np.concatenate(runs), np.array([len(run) for run in runs])
-    starts, sizes, cosines = np.cumsum(lengths) - lengths, [], np.full(found.shares.shape, np.nan)
+    cosines = np.full(found.shares.shape, np.nan)
+    sizes = np.zeros((len(runs), len(names), len(found.directions)))
+    lengths, fitted = np.array([len(run) for run in runs]), np.concatenate(runs)
+    owners = np.repeat(np.arange(len(runs), dtype=np.int8), lengths)
+    opens = np.append(True, owners[1:] != owners[:-1])
+    step = max(1, ALIGNED_CELLS // len(names))
+    blocks = [slice(start, start + step) for start in range(0, len(fitted), step)]
     for component, directions in enumerate(found.directions):
-        vectors, flips = directions.take(fitted, axis=0), np.ones(len(directions))
-        cosine = np.concatenate([[0], np.einsum("ij,ij->i", vectors[1:], vectors[:-1])])
-        cosine[starts] = np.nan
-        size = np.array(
-            [np.ones(len(v)) @ np.abs(v) / len(v) for v in np.split(vectors, starts[1:])]
-        )
-        if anchor:
-            anchors = np.repeat(leading_variables(size.T, names), lengths)
-            flips[fitted] = _anchored_signs(vectors, anchors, names)
-        else:
-            flips[fitted] = _continuous_signs(vectors, cosine, names)
-        directions *= flips[:, None]
-        cosines[fitted, component] = np.abs(cosine)
-        sizes.append(size)
-    return np.stack(sizes, axis=2), cosines
+        size, before = sizes[:, :, component], np.zeros(len(names))
+        for block in blocks:
+            magnitudes = np.abs(directions.take(fitted[block], axis=0))
+            for run in runs_of(owners[block]):
+                owner = owners[block][run.start]
+                size[owner] += np.ones(run.stop - run.start) @ magnitudes[run] / lengths[owner]
+        anchors = leading_variables(size.T, names)
+        for block in blocks:
+            vectors = directions.take(fitted[block], axis=0)
+            cosine = np.einsum("ij,ij->i", vectors, np.vstack([before, vectors[:-1]]))
+            cosine[opens[block]] = np.nan
+            if anchor:
+                vectors *= _anchored_signs(vectors, anchors[owners[block]], names)[:, None]
+            else:
+                vectors *= _continuous_signs(vectors, cosine, names)[:, None]
+            _put(directions, fitted[block], vectors)
+            cosines[fitted[block], component], before = np.abs(cosine), vectors[-1]
+    return sizes, cosines
 
 
 def _continuous_signs(vectors: Array, cosines: Array, names: Sequence[str]) -> Array:
@@ -120,7 +136,7 @@ def _continuous_signs(vectors: Array, cosines: Array, names: Sequence[str]) -> A
     """
     fresh = ~(np.abs(cosines) > TIE)
     chain = np.cumprod(np.where(cosines < 0, -1.0, 1.0))
-    return chain * (chain[fresh] * signs(vectors[fresh].T, names))[np.cumsum(fresh) - 1]
+    return chain * np.append(1, chain[fresh] * signs(vectors[fresh].T, names))[np.cumsum(fresh)]
 
 
 def _anchored_signs(vectors: Array, anchors: Array, names: Sequence[str]) -> Array:

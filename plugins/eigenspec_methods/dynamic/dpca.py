@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate
 from typing import Literal
 
@@ -23,28 +22,24 @@ from eigenspec.plugin import (
     counted,
     listed,
     numbered,
-    require_memory,
 )
-from eigenspec_methods.dynamic import components, sliding
+from eigenspec_methods.dynamic import components
 from eigenspec_methods.dynamic.comparisons import STATIC_AND_DYNAMIC
-from eigenspec_methods.dynamic.components import Components
+from eigenspec_methods.dynamic.decomposition import USUAL_COMPONENTS, Decomposed, decomposed
 from eigenspec_methods.dynamic.dpca_figures import FIGURES
 from eigenspec_methods.dynamic.dpca_reference import REFERENCE
 from eigenspec_methods.dynamic.scoring import SCORES
 from eigenspec_methods.dynamic.windows import (
     WINDOW,
     WindowOptions,
-    Windows,
     described,
     position_name,
     reasons,
     runs_of,
-    windows_of,
 )
 from eigenspec_methods.timeseries.series import TIME_COLUMN, repeated_note
 from eigenspec_methods.timeseries.spans import Length
 
-USUAL_COMPONENTS = 5
 # A direction that moves by over 45° in one step is nearer to another than to its old self.
 TURNED = np.sqrt(0.5)
 SIGN_RULES = {
@@ -77,35 +72,8 @@ class DpcaOptions(WindowOptions):
     )
 
 
-def _count(options: DpcaOptions, windows: Windows) -> int:
-    p = len(options.columns)
-    if p < 2:
-        raise InputError("dpca needs at least two columns.", "columns")
-    if (options.components or 0) > p:
-        raise InputError(
-            f"`components` is {options.components}, but there are only {p} variables.", "components"
-        )
-    fewest = int(np.ceil(options.min_coverage * windows.expected.max()))
-    return options.components or max(1, min(p, USUAL_COMPONENTS, fewest - 1))
-
-
-def _decompose(
-    rows: Rows, options: DpcaOptions, windows: Windows, used: Array, count: int
-) -> Components:
-    """The components of the windows `used`, spread out over all of them."""
-    total, p = len(windows.order), len(options.columns)
-    require_memory(
-        total * p * (count + 2), "the windows' directions", "Use fewer `components` or columns."
-    )
-    seed = rows.seed if options.rotation == "varimax" else None
-    job = partial(components.decompose, count=count, scale=options.scale, seed=seed)
-    batches = list(sliding.batches(windows.x, windows.start[used], windows.stop[used]))
-    return components.spread_out(rows.imap(job, batches, "Windows"), used, (total, p, count))
-
-
-def _swaps(
-    found: Components, cosines: Array, windows: Windows, names: list[str]
-) -> tuple[Table, Array]:
+def _swaps(windows: Decomposed, cosines: Array, names: list[str]) -> tuple[Table, Array]:
+    found = windows.components
     limits = components.gap_limits(windows.rows)
     flagged = ((found.gaps < limits[:, None]) | (cosines < TURNED)) & ~np.isnan(found.shares)
     at, component = np.nonzero(flagged)
@@ -141,19 +109,8 @@ def _finding(options: DpcaOptions, first: Array, places: Array, means: Array, na
 
 def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]]:
     """The result without its longest tables, and each component's directions."""
-    windows, variables = windows_of(rows, options), options.columns
-    count = _count(options, windows)
-    covered = windows.covered(options, max(3, count + 1), "keep fewer `components`")
-    found = _decompose(rows, options, windows, windows.order[covered[windows.order]], count)
-    fitted = windows.order[~np.isnan(found.shares[windows.order, 0])]
-    if not len(fitted):
-        fullest = windows.rows.argmax()
-        flat = np.ptp(windows.x[windows.start[fullest] : windows.stop[fullest]], axis=0).argmin()
-        raise InputError(
-            f"every window has a constant column, such as {variables[flat]!r}. Leave it out of "
-            "`columns`, or lengthen `window`.",
-            "columns",
-        )
+    windows, variables = decomposed(rows, options), options.columns
+    found, fitted, count = windows.components, windows.fitted, len(windows.components.directions)
     runs = [fitted[run] for run in runs_of(windows.position[fitted])]
     places = np.array([windows.position[own[0]] for own in runs], int)
     known = places.tolist() if options.cycle else []
@@ -169,7 +126,7 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
     names, times = numbered("F" if rotated else "PC", count), windows.times
     means = np.array([found.shares.take(own, axis=0).mean(axis=0) for own in runs])
     mean = np.average(means, axis=0, weights=[len(own) for own in runs])
-    swaps, flags = _swaps(found, cosines, windows, names)
+    swaps, flags = _swaps(windows, cosines, names)
     flagged = int(np.logical_or.reduce(list(flags.T)).sum())
     flagged_share = np.array([np.count_nonzero(column) for column in flags.T]) / len(fitted)
     cycle = places if options.cycle else np.array(["all"])
@@ -209,7 +166,7 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
         ),
         "swaps": swaps,
     }
-    short, constant = int((~covered).sum()), int(covered.sum()) - len(fitted)
+    short, constant = len(times) - windows.covered, windows.covered - len(fitted)
     unsettled = int(found.unsettled)
     unfitted = (
         f"{counted(short + constant, 'window')} of {len(times):,} have no result: "
@@ -218,7 +175,7 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
     result = Result(
         tables=tables,
         summary={
-            "rows_used": len(windows.x),
+            "rows_used": windows.complete_rows,
             "components": count,
             "windows": len(times),
             "windows_fitted": len(fitted),
@@ -242,7 +199,7 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
             f"{names[0]} in {np.count_nonzero(flags[:, 0]):,}. The table of swaps lists them."
         ]
         * bool(flagged)
-        + repeated_note(windows.line.repeated),
+        + repeated_note(windows.repeated),
         state={"center": found.center, "scale": found.scale, "reach": windows.reach},
     )
     return result, by_component(vectors.ravel() for vectors in found.directions)

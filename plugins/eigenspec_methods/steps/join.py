@@ -49,7 +49,8 @@ class JoinOptions(Options):
 
 def _key(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     parts = [as_keys(frame[name]) for name in names]
-    return pl.select(pl.concat_str(parts, separator=" | ").alias(KEY)).to_series()
+    joined = pl.select(pl.concat_str(parts, separator=" | ")).to_series() if parts[1:] else parts[0]
+    return joined.alias(KEY)
 
 
 def _brought(rows: Rows, other: Rows, options: JoinOptions) -> dict[str, str]:
@@ -98,16 +99,20 @@ def _apply(
     table, keys = model.result.state["table"], list(model.options.keys)
     # Keys repeat, so only the distinct ones are turned into text and looked up.
     given = pl.DataFrame([frame[name].alias(f"{KEY}{at}") for at, name in enumerate(keys)])
-    distinct = given.group_by(given.columns).len(ROWS)
+    distinct = given.unique()
     found = distinct.with_columns(_key(distinct, given.columns)).join(
         table.select(KEY).with_row_index(MATCH), on=KEY, how="left"
     )
-    unmatched = found.filter(found[MATCH].is_null())
-    counts.update(seen=frame.height, unmatched=int(unmatched[ROWS].sum()))
-    for key, count in unmatched.sort(KEY)[:MOST_LISTED, [KEY, ROWS]].iter_rows():
-        counts[KEY, key or "(missing)"] += count
-    matches = given.join(found.drop(KEY, ROWS), on=given.columns, how="left", maintain_order="left")
-    return frame.with_columns(table.drop(KEY)[matches[MATCH]].get_columns())
+    matches = given.join(found.drop(KEY), on=given.columns, how="left", maintain_order="left")[
+        MATCH
+    ]
+    counts.update(seen=frame.height, unmatched=matches.null_count())
+    if matches.has_nulls():
+        lost = given.filter(matches.is_null()).group_by(given.columns).len(ROWS)
+        lost = pl.DataFrame([_key(lost, given.columns), lost[ROWS]]).sort(KEY)
+        for key, count in lost.head(MOST_LISTED).iter_rows():
+            counts[KEY, key or "(missing)"] += count
+    return frame.with_columns([column[matches] for column in table.drop(KEY)])
 
 
 def _describe(model: Model[JoinOptions], counts: Counter[Hashable]) -> Result:
