@@ -73,20 +73,18 @@ class InMemory(Dataset):
         longest = max(FEWEST_CHUNK_ROWS, cells // max(1, len(columns)))
         # Equal chunks keep threads equally busy.
         length = math.ceil(rows / math.ceil(rows / longest))
-        numbered = ROW in columns and ROW not in self.chunks[0].names
 
         def piece(start: int, ledger: Ledger) -> Chunk:
-            chunk = self._between(start, start + length)
-            return numbered_from(chunk, start) if numbered else chunk
+            return self.between(start, start + length, columns)
 
         return [lambda: (partial(piece, start) for start in range(0, rows, length))]
 
-    def _between(self, start: int, stop: int) -> Chunk:
-        held = slice(bisect_right(self._starts, start) - 1, bisect_left(self._starts, stop))
+    def between(self, start: int, stop: int, columns: Sequence[str]) -> Chunk:
+        first = bisect_right(self._starts, start) - 1
+        held = slice(first, max(first + 1, bisect_left(self._starts, stop)))
         pairs = zip(self.chunks[held], self._starts[held], strict=True)
-        return Chunk.concat(
-            [chunk.take(slice(max(0, start - at), stop - at)) for chunk, at in pairs]
-        )
+        chunk = Chunk.concat([one.take(slice(max(0, start - at), stop - at)) for one, at in pairs])
+        return numbered_from(chunk, start) if ROW in columns and ROW not in chunk.names else chunk
 
 
 def numbered_from(chunk: Chunk, rows_before: int) -> Chunk:

@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from eigenspec.engine.chunk import Chunk
-from eigenspec.engine.dataset import Dataset, Ledger, Part, Piece, add_ledger
+from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part, Piece, add_ledger
 from eigenspec.limits import require_memory
 
 T = TypeVar("T")
@@ -123,6 +123,8 @@ class Executor:
 
     def collect(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> Chunk:
         """All the rows in one chunk."""
+        if isinstance(dataset, InMemory):
+            return dataset.between(0, dataset.size_hint, columns)
         return Chunk.concat(self.chunks(dataset, columns, purpose))
 
     def chunks(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> list[Chunk]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenspec.contract.options import DataFile
+from eigenspec.engine.executor import in_threads
 from eigenspec.reading.source import find_files
 from eigenspec.results.saved import written_options
 from eigenspec.running.session import Session
@@ -62,7 +63,7 @@ def record_of(inputs: list[Path]) -> dict[str, Any]:
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": versions(),
-        "inputs": [fingerprint(path) for path in inputs],
+        "inputs": list(in_threads(fingerprint, inputs)),
     }
 
 

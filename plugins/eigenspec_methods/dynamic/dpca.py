@@ -76,15 +76,14 @@ def _swaps(windows: Decomposed, cosines: Array, names: list[str]) -> tuple[Table
     found = windows.components
     limits = components.gap_limits(windows.rows)
     flagged = ((found.gaps < limits[:, None]) | (cosines < TURNED)) & ~np.isnan(found.shares)
-    at, component = np.nonzero(flagged)
-    gaps = found.gaps[flagged]
+    gaps, counts = found.gaps[flagged], flagged.sum(axis=1)
+    gaps[np.isinf(gaps)] = np.nan
     table = Table(
-        {"time": windows.times[at], "component": np.array(names)[component]},
         {
-            "gap": np.where(np.isinf(gaps), np.nan, gaps),
-            "limit": limits[at],
-            "congruence": cosines[flagged],
+            "time": np.repeat(windows.times, counts),
+            "component": np.broadcast_to(names, flagged.shape)[flagged],
         },
+        {"gap": gaps, "limit": np.repeat(limits, counts), "congruence": cosines[flagged]},
         "Where a component may have swapped with a neighbour: the relative gap to the next one's "
         "variance is under the limit set by sampling error, or its congruence with the window "
         "before is under 0.71.",

@@ -120,7 +120,8 @@ def estimate_phd(rows: Rows, options: PhdOptions) -> Estimate:
         both = np.vstack([chunk.matrix(variables.columns).T, variables.y(chunk)])
         return variables.weighting.moments(chunk, both.T)
 
-    joint = rows.reduce(joint_moments, Moments.merge)
+    key = ("joint", tuple(variables.columns), options.response, variables.weighting)
+    joint = rows.reduce(joint_moments, Moments.merge, key=key)
     whitened = Whitened.of(rows, variables, joint.subset(range(p)))
     if joint.constant[p]:
         raise constant_response(options.response)

@@ -100,7 +100,8 @@ def _apply(
         f"a grid of {counted(sizes.sum(dtype=float), 'stamp')}",
         "Look for a stray time far from the rest, or give a longer `step`.",
     )
-    starts, series = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    starts = np.cumsum(sizes) - sizes
+    series = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
     labels = [frame[name].gather(line.rows[[run.start for run in runs]]) for name in options.by]
     counts["added"] = len(series) - len(line.rows)
     counts.update(("step", step.text(line.dated)) for step, _ in grids)

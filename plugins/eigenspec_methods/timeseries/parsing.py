@@ -22,6 +22,8 @@ DATE_FORMATS = (
 # Each part's name, lowest and highest value. Hour 24 is the midnight that ends the day.
 PARTS = (("year", 1000, 9999), ("month", 1, 12), ("day", 1, 31), ("hour", 0, 24),
          ("minute", 0, 59), ("second", 0, 59))  # fmt: skip
+# The many intermediate arrays of this length stay in the cache.
+PARTS_BLOCK_ROWS = 1 << 16
 
 _STAMP = (
     r"(?i)^(?<date>.*?)(?:[T\s]+(?<hour>[0-9]{1,2})[:.](?<minute>[0-5][0-9])"
@@ -66,6 +68,14 @@ def are_parts(columns: Sequence[pl.Series]) -> bool:
 def from_parts(columns: Sequence[pl.Series]) -> Stamps:
     if len(columns) > len(PARTS):
         raise InputError(f"the parts of a time are {listed(p[0] for p in PARTS)}.", "columns")
+    ticks = np.empty(len(columns[0]), "datetime64[us]")
+    for start in range(0, len(ticks), PARTS_BLOCK_ROWS):
+        block = [column.slice(start, PARTS_BLOCK_ROWS) for column in columns]
+        ticks[start : start + PARTS_BLOCK_ROWS] = _assembled(block)
+    return Stamps(pl.Series(ticks))
+
+
+def _assembled(columns: Sequence[pl.Series]) -> Array:
     values = [as_numbers(column).to_numpy() for column in columns]
     known = ~np.isnan(sum(values))
     parts: list[Array] = []
@@ -92,7 +102,7 @@ def from_parts(columns: Sequence[pl.Series]) -> Stamps:
     seconds = ((day - 1) * 24 + hour) * 3600 + (minute * 60 + second)
     ticks = np.full(len(known), np.datetime64("NaT", "us"))
     ticks.view(np.int64)[known] = starts[months] + seconds.astype(np.int64) * SECOND
-    return Stamps(pl.Series(ticks))
+    return ticks
 
 
 def as_text(columns: Sequence[pl.Series], form: str | None = None) -> pl.Series:
