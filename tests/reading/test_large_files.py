@@ -143,3 +143,30 @@ def test_parquet(read, refusal, tmp_path, in_parts):
     assert list(found.columns) == ["n", "x", "*"]
     pl.DataFrame({"x": [*map(str, VALUES), "ND"]}).write_parquet(path)
     assert "row 1001: column 'x' holds 'ND'" in refusal(path, in_parts=in_parts)
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_labels_that_would_merge_as_numbers_are_refused(read, refusal, streamed, in_parts):
+    sections = "section,x\n" + "1.1,1\n1.2,2\n" * 900 + "1.10,3\n"
+    options = {"as_labels": ["section"], "in_parts": in_parts}
+    assert "'section' holds both 1.1 and 1.10" in refusal(sections, **options)
+    assert {*read(sections, text=["section"], **options).columns["section"]} == {
+        "1.1",
+        "1.2",
+        "1.10",
+    }
+    assert {*read(sections, numbers=["section"], **options).columns["section"]} == {1.1, 1.2}
+
+
+def test_one_spelling_of_each_decimal_label_needs_no_word(read):
+    found = read("depth,x\n0.50,1\n2,2\n2.0,3\n1.25,4\nNA,5\n", as_labels=["depth"])
+    assert found.columns["depth"] == [0.5, 2, 2, 1.25, None]
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.csv"])
+def test_numbers_below_many_words_are_not_taken_for_text(refusal, name):
+    readings = np.random.default_rng(0).random(20_000)
+    lines = [f"{at},{'off' if at < 3000 else x}\n" for at, x in enumerate(readings)]
+    text = "".join(["hour,µg\n", *lines])
+    content = gzip.compress(text.encode()) if name.endswith("gz") else text.encode("cp1252")
+    assert "holds 'off', which is not a number" in refusal(content, name)

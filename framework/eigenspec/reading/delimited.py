@@ -33,6 +33,7 @@ from eigenspec.reading.blocks import (
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.layout import SEPARATORS, Layout, Record, find_layout, footer_lines, records
 from eigenspec.reading.numbers import BadCellError, Notation, Profile
+from eigenspec.reading.spellings import Spellings
 from eigenspec.reading.streams import TextStream, blaming
 from eigenspec.reading.typed import NUMERIC, ROW_NAMES, side_by_side, split_frame
 from eigenspec.wording import counted, listed
@@ -40,6 +41,8 @@ from eigenspec.wording import counted, listed
 HEAD_BYTES = 1 << 14
 HEAD_LINES = 150
 LATER_LINES = 20
+# A stream that cannot seek is sampled at most this far apart.
+SKIPPED_BYTES = 1 << 20
 # Past this size, the head of a wide file makes do with fewer lines.
 WIDE_HEAD_BYTES, WIDE_HEAD_LINES = 1 << 20, 12
 BLOCK_BYTES = 1 << 22
@@ -120,19 +123,18 @@ class Delimited(TableFile):
 
     def _later_rows(self, start: int, line_bytes: int) -> Iterator[list[str]]:
         """Some from further down, since an instrument may have been off at the top."""
-        if self.fully_profiled or self.multiline or not self.stream.seekable:
+        if self.fully_profiled or self.multiline:
             return
-        with self.stream.raw() as stream:
+        length = min(LATER_LINES * line_bytes, WIDE_HEAD_BYTES // 8)
+        with self.stream.open(start) as stream:
             for share in (0.3, 0.6, 0.9):
-                stream.seek(start + int(share * (self.size - start)))
-                lines = (
-                    stream.read(min(LATER_LINES * line_bytes, WIDE_HEAD_BYTES // 8))
-                    .decode(errors="replace")
-                    .split("\n")[1:-3]
-                )
-                for _, cells in records(
-                    [line.replace("\r", "") for line in lines], self.layout.separator
-                ):
+                if self.stream.seekable:
+                    stream.seek(start + int(share * (self.size - start)))
+                else:
+                    stream.read(min(SKIPPED_BYTES, self.size // 5))
+                lines = stream.read(length).decode(errors="replace").split("\n")[1:-3]
+                tidy = [line.replace("\r", "") for line in lines]
+                for _, cells in records(tidy, self.layout.separator):
                     if len(cells) == len(self.layout.names):
                         yield cells
 
@@ -220,9 +222,10 @@ class Delimited(TableFile):
         """Plain numbers as floats where the block allows it, and all else as text."""
         separator = self.layout.separator
         tidy = unpadded(block, separator) if self.padded else block
-        plain = [
-            n for n, kind in kinds.items() if kind in NUMERIC and not self.profiles[n].formatted
-        ]
+        numeric = (
+            n for n, kind in kinds.items() if kind in NUMERIC and n not in self.decimal_labels
+        )
+        plain = [name for name in numeric if not self.profiles[name].formatted]
         # A blank line becomes a row with no number, so most blocks need no search for one.
         table = self._parsed(tidy, kinds, plain, keep_blanks=True)
         if table is None or has_empty_row(table[name] for name in plain):
@@ -283,10 +286,12 @@ class Delimited(TableFile):
         if len(names) < len(kinds):
             import polars as pl
 
-            texts = table.select(sorted({*range(len(kinds))} - {*floats}))
-            others = {name: kinds[name] for name in texts.column_names}
+            texts = pl.DataFrame(table.select(sorted({*range(len(kinds))} - {*floats})))
+            others = {name: kinds[name] for name in texts.columns}
+            for name in others.keys() & self.decimal_labels:
+                ledger[self.path, "spellings", name] = Spellings.of(texts.get_column(name))
             more, written, rest, ledger[self.path, "marks"] = split_frame(
-                pl.DataFrame(texts), others, self.notation, self.options
+                texts, others, self.notation, self.options
             )
             values, names = side_by_side(values, more), [*names, *written]
         # Every block gives its columns in one order, however they were parsed.

@@ -44,6 +44,8 @@ class TableFile(ABC):
     # Whether `profiles` saw every row.
     fully_profiled = True
     portable = True
+    # Labels that are delivered as numbers, whatever their spelling.
+    decimal_labels: Collection[str] = ()
 
     def __init__(self, path: Path, options: DataFile) -> None:
         self.path, self.options = path, options
@@ -74,6 +76,13 @@ class TableFile(ABC):
 
     def findings(self, ledger: Ledger) -> list[str]:
         """What this pass and earlier ones met on the way, for `notes`."""
+        for name in self.decimal_labels:
+            if (found := ledger.get((self.path, "spellings", name))) and (pair := found.rivals()):
+                raise InputError(
+                    f"column {name!r} holds both {pair[0]} and {pair[1]}. Under `data`, add "
+                    f"`text: {[name]}` if they are different labels, or `numbers: {[name]}` if "
+                    "they are the same."
+                ).at(str(self.path))
         self._marks |= ledger.get((self.path, "marks"), Marks())
         columns: dict[str, list[str]] = {}
         signs: dict[str, str] = {}

@@ -206,8 +206,11 @@ class FileSource(Dataset):
 
     def file_parts(self, names: Sequence[str], numbered: bool = False) -> list[Part]:
         kinds = {name: self._delivered(name) for name in names}
+        numbers = (name for name in names if kinds[name] in NUMERIC and self._is_label(name))
+        decimal_labels = [name for name in numbers if name not in self.options.numbers]
         parts: list[Part] = []
         for file in self.files:
+            file.decimal_labels = decimal_labels
             for name in kinds:
                 if name not in file.profiles:
                     others = choices(name, file.profiles).replace("Allowed", "It has")
