@@ -94,6 +94,10 @@ def test_the_report_in_a_browser(awkward, folder):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(media=media)
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            # Figures' text is 12 px at their natural size.
+            sizes = "[...document.images].map(i => 12 * i.width / i.naturalWidth)"
+            assert min(page.evaluate(sizes)) >= 9
+        assert page.locator("details:not([open]) summary").first.is_visible()
 
 
 def test_figures_come_in_the_formats_asked_for(measures, folder):
