@@ -47,17 +47,8 @@ from eigenspec.contract.options import (
     WeightedOptions,
 )
 from eigenspec.contract.result import Model, Projection, Result, Table
-from eigenspec.engine.chunk import (
-    ROW,
-    Array,
-    Chunk,
-    Kind,
-    as_keys,
-    as_labels,
-    as_numbers,
-    in_label_order,
-    kind_of,
-)
+from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, as_numbers, kind_of
+from eigenspec.engine.labels import as_keys, as_labels, in_label_order
 from eigenspec.engine.moments import Moments, Weighting
 from eigenspec.engine.products import cross_products
 from eigenspec.engine.rows import Rows

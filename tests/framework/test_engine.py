@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import eigenspec
 from eigenspec.engine import dataset, sampling
-from eigenspec.plugin import Moments, row_ranks, signs
+from eigenspec.plugin import ROW, Chunk, Moments, cross_products, row_ranks, signs
 from eigenspec.reading import delimited, source
 
 
@@ -153,3 +154,43 @@ def test_the_name_that_sorts_first_settles_a_tie_in_sign():
     assert signs(vectors, ["b", "a", "c"]).tolist() == [-1]
     assert signs(vectors, ["a", "b", "c"]).tolist() == [1]
     assert signs(vectors * [[1.001], [1], [1]], ["b", "a", "c"]).tolist() == [1]
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(0, 3), (5000, 1), (9001, 15), (8888, 15), (3000, 40)])
+def test_cross_products_in_blocks_equal_the_plain_product(shape, order):
+    generator = np.random.default_rng(0)
+    x, y = (np.asarray(generator.standard_normal(shape), order=order) for _ in range(2))
+    np.testing.assert_allclose(cross_products(x, y), x.T @ y, atol=1e-10)
+    np.testing.assert_allclose(own := cross_products(x), x.T @ x, atol=1e-10)
+    assert (own == own.T).all()
+
+
+@given(st.lists(st.sampled_from([None, -128, -1, 0, 3, 127]), max_size=12), st.integers(0, 3))
+def test_each_level_gets_its_own_rows(values, form):
+    series = pl.Series("g", values, pl.Int8)
+    series = [series, series.drop_nulls().cast(pl.Int64) * 500 + 64_000, series.cast(float),
+              series.cast(str)][form]  # fmt: skip
+    expected = {}
+    for row, value in enumerate(series):
+        if value is not None:
+            expected.setdefault(str(int(value)), []).append(row)
+    found = Chunk(np.zeros((len(series), 0)), (), series.to_frame()).positions_by("g")
+    assert {level: at.tolist() for level, at in found.items()} == expected
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=6), st.integers(1, 12))
+def test_kept_chunks_are_recut_without_losing_a_row(sizes, length):
+    rows = np.arange(sum(sizes), dtype=float)[:, None]
+    chunks = [Chunk(part, ["x"]) for part in np.split(rows, np.cumsum(sizes)[:-1])]
+    kept = dataset.InMemory(chunks, {"x": "number"})
+    cut = [kept.between(at, at + length, [ROW]) for at in range(0, max(1, len(rows)), length)]
+    assert np.concatenate([chunk.column("x") for chunk in cut]).tolist() == rows[:, 0].tolist()
+    assert np.concatenate([c.row_numbers for c in cut]).tolist() == (rows[:, 0] + 1).tolist()
+
+
+def test_values_too_large_to_add_are_no_gap():
+    block = np.array([[1e308, 1e308], [1, np.nan], [1, 2]])
+    complete, counts = Chunk(block, ["a", "b"]).gaps(["a", "b"])
+    assert complete.tolist() == [True, False, True]
+    assert counts == {"b": 1}

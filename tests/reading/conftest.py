@@ -8,7 +8,7 @@ from eigenspec.engine.chunk import ROW
 from eigenspec.engine.executor import Executor
 from eigenspec.engine.rows import Usage
 from eigenspec.errors import InputError
-from eigenspec.reading import delimited, files, source
+from eigenspec.reading import delimited, files, inspection, source
 
 
 @dataclass
@@ -69,8 +69,8 @@ def refusal(read):
 def streamed(monkeypatch):
     """Makes a file of some kilobytes take the path of one of some gigabytes."""
     monkeypatch.setattr(source, "KEPT_BYTES", 0)
-    monkeypatch.setattr(delimited, "HEAD_BYTES", 256)
-    monkeypatch.setattr(delimited, "HEAD_LINES", 20)
+    monkeypatch.setattr(inspection, "HEAD_BYTES", 256)
+    monkeypatch.setattr(inspection, "HEAD_LINES", 20)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2048)
     monkeypatch.setattr(delimited, "BLOCK_BYTES_PER_COLUMN", 1)
     monkeypatch.setattr(delimited, "PART_BYTES", 5000)

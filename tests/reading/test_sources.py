@@ -60,3 +60,12 @@ def test_the_report_says_how_the_file_was_read(cli, folder):
     page = (folder / "out" / "report.html").read_text()
     for said in ("semicolons", "decimal comma", "1 blank row skipped", "$ signs removed", "a (1)"):
         assert said in page
+
+
+def test_a_file_is_not_read_by_the_layout_of_the_one_before(read, tmp_path):
+    lines = [f"{at},{at / 2}\n" for at in range(20)]
+    (tmp_path / "1.csv").write_text("".join(["a,b\n", *lines]))
+    (tmp_path / "2.csv").write_text("".join(["a,b\n", "ppm,ppm\n", *lines]))
+    (tmp_path / "3.csv").write_text("".join(["b,a\n", *lines]))
+    found = read(tmp_path / "*.csv").columns
+    assert found["a"] == [*range(20), *range(20), *(at / 2 for at in range(20))]

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, as_labels, in_label_order
+from eigenspec.engine.chunk import ROW, Array, Chunk, Kind
 from eigenspec.engine.dataset import Dataset, Part
+from eigenspec.engine.labels import as_labels, in_label_order
 from eigenspec.engine.moments import Moments, Weighting
 from eigenspec.engine.passes import Answer, Passes, Request, Selection, Tally
 from eigenspec.errors import InputError

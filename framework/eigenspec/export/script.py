@@ -17,7 +17,8 @@ from eigenspec.contract.conventions import numbered
 from eigenspec.contract.directions import r_inputs
 from eigenspec.contract.exports import RExport, RObject, r_code, r_literal
 from eigenspec.contract.options import named_columns
-from eigenspec.engine.chunk import ROW, as_labels, as_numbers
+from eigenspec.engine.chunk import ROW, as_numbers
+from eigenspec.engine.labels import as_labels
 from eigenspec.engine.rows import MatrixOnly, Rows
 from eigenspec.export.rds import data_frame, write_rds
 from eigenspec.export.tables import stored_tables

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenspec.contract.options import DataFile
-from eigenspec.engine.chunk import Array, Chunk, Kind, as_labels
+from eigenspec.engine.chunk import Array, Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, Piece
+from eigenspec.engine.labels import as_labels
 from eigenspec.errors import InputError
 from eigenspec.reading.codes import Extremes, blanked, flow_list
 from eigenspec.reading.numbers import THOUSANDS, BadCellError, Marks, Notation, Profile

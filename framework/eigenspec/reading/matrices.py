@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from eigenspec.engine.chunk import as_labels
 from eigenspec.engine.dataset import Dataset
 from eigenspec.engine.executor import Executor
+from eigenspec.engine.labels import as_labels
 from eigenspec.engine.rows import MatrixOnly
 from eigenspec.errors import InputError
 from eigenspec.wording import listed

@@ -10,7 +10,8 @@ import numpy as np
 
 from eigenspec.contract.method import RowTable
 from eigenspec.contract.result import Model
-from eigenspec.engine.chunk import ROW, Array, Chunk, as_keys, as_labels
+from eigenspec.engine.chunk import ROW, Array, Chunk
+from eigenspec.engine.labels import as_keys, as_labels
 from eigenspec.registry import registry
 
 if TYPE_CHECKING:
