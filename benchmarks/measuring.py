@@ -135,7 +135,7 @@ class Contest:
                         row, problem=f"did not run: {str(error).strip().splitlines()[-1:]}"
                     )
                 else:
-                    yield replace(row, theirs=theirs, problem=self._gap(ours, theirs))
+                    yield replace(row, theirs=theirs, problem=self._gap(ours, theirs, peer))
 
     def _peer(self, at: int, peer: Peer | RPeer, mode: str) -> Measured:
         if mode == "command" and at in self.slow and not getattr(peer, "writes", False):
@@ -179,11 +179,12 @@ class Contest:
         shutil.rmtree(out)
         return replace(whole, answer=json.loads(self.reply.read_text())["answer"])
 
-    def _gap(self, ours: Measured, theirs: Measured) -> str:
+    def _gap(self, ours: Measured, theirs: Measured, peer: Peer | RPeer) -> str:
         if theirs.answer is None:
             return ""
         mine, other = np.array(ours.answer, dtype=float), np.array(theirs.answer, dtype=float)
         if mine.shape != other.shape or (np.isnan(mine) != np.isnan(other)).any():
             return f"answers differ in shape or gaps: {mine.shape} and {other.shape}"
         gap = np.nanmax(np.abs(mine - other)) / np.nanmax(np.abs(mine))
-        return "" if gap <= self.scenario.tolerance else f"answers differ by {gap:.1e}"
+        tolerance = getattr(peer, "tolerance", None) or self.scenario.tolerance
+        return "" if gap <= tolerance else f"answers differ by {gap:.1e}"

@@ -38,6 +38,8 @@ class RPeer:
     target: float | None = None
     sizes: Sequence[str] = ("small", "usual")
     floor: bool = False
+    # In place of the scenario's, for a peer that only approximates the answer.
+    tolerance: float | None = None
 
 
 @dataclass(frozen=True)

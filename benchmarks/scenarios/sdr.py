@@ -158,6 +158,8 @@ SCENARIOS = [
         [
             RPeer("R: mgcv::gam", mgcv("gam", "method = 'REML'"), 10),
             RPeer("R: mgcv::bam", mgcv("bam", "method = 'fREML'"), 1),
+            # This rounds each predictor to at most 1,000 values.
+            RPeer("R: mgcv::bam, discretised", mgcv("bam", "discrete = TRUE"), 1, tolerance=1e-2),
         ],
         # bam places its knots from a subsample, so it fits a slightly different model.
         tolerance=1e-3,
