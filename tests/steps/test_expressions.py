@@ -54,6 +54,8 @@ def test_filter(prepare, where, rows):
         ("log(As) > 1", "Write ln, log10 or log2"),
         ("sqrt(1, 2) > 1", "does not take these 2 arguments"),
         ("extract(year FROM site) > 1", "holds 'a' where a time is needed"),
+        ("CASE As END = 1", "unexpected 'END'"),
+        ("date_part(site, '2024-03-01') = 1", "needs its part in single quotes"),
         ("(" * 900, "nested too deeply"),
     ],
 )
@@ -83,6 +85,12 @@ def test_derive_names_the_values_that_have_no_result(refused):
     )
 
 
+@pytest.mark.parametrize("constant", ["1e400", "1 / 0"])
+def test_derive_refuses_an_infinite_constant(refused, constant):
+    message = refused(TABLE, {"method": "derive", "columns": {"x": constant}})
+    assert f"'x' = {constant} gives inf in every row. Correct it" in message
+
+
 @pytest.mark.parametrize(
     ("expression", "values"),
     [
@@ -99,6 +107,10 @@ def test_derive_names_the_values_that_have_no_result(refused):
         ("CASE WHEN As > 1 THEN 2 / (As - 1) END", [None, 2, 1]),
         ("round(As / 4, 1) + CAST(-As / 2 AS int)", [0.3, -0.5, pytest.approx(-0.2)]),
         ("substr(site, 2, 1) || length(site)::text", ["1", "1", "'3"]),
+        ("substr('hello', As - 2, 3)", ["h", "he", "hel"]),
+        ("substr('hello', -As)", ["hello"] * 3),
+        ("substr('hello', no, no)", ["h", None, "llo"]),
+        ("round((As - 2) / 5) || 'x'", ["0x"] * 3),
         ("if(As > 1, log2(4 * As - 4), sqrt(9))", [3, 2, 3]),
         ("As > 1", [0, 1, 1]),
         ("date_part('dow', '2024-03-0' || As)", [5, 6, 0]),

@@ -65,9 +65,12 @@ def _apply(
             name
         )
         if numeric and len(undefined := (~values.is_finite()).arg_true()):
+            problem = f"{name!r} = {text} gives {values[undefined[0]]}"
+            if not expression.columns:
+                raise InputError(f"{problem} in every row. Correct it, or write NULL.", "columns")
             inputs = [f"{c} is {frame[c][undefined[0]]!r}" for c in expression.columns]
             raise InputError(
-                f"{name!r} = {text} gives {values[undefined[0]]} where {listed(inputs)}. "
+                f"{problem} where {listed(inputs)}. "
                 "Filter such rows out first, or make them missing with CASE WHEN or NULLIF.",
                 "columns",
             )

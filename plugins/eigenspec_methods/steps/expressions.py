@@ -209,6 +209,8 @@ class _Parser:
 
     def case(self) -> Value:
         subject = None if self.peek() == "when" else self.operation()
+        if self.peek() != "when":
+            raise self.unexpected()
         branches = []
         while self.accept("when"):
             test = self.operation()

@@ -52,7 +52,8 @@ class Value:
             return self.column(wanted)
         if wanted == "text":
             text = self.expr.cast(pl.String)
-            return text.str.strip_suffix(".0") if own == "number" else text
+            # Rounding a small negative number gives −0, which must not be a label of its own.
+            return text.str.strip_suffix(".0").replace("-0", "0") if own == "number" else text
         if (own, wanted) in (("truth", "number"), ("code", "number")):
             return self.expr.cast(pl.Float64)
         # True and false are read as 1 and 0.
@@ -132,7 +133,7 @@ TIME_PARTS: dict[str, Callable[[Any], pl.Expr]] = {
 }
 
 
-def extract(part: Any, value: Value) -> Value:
+def extract(part: str, value: Value) -> Value:
     if part not in TIME_PARTS:
         raise InputError(f"a time has no part {part!r}. Use one of {', '.join(TIME_PARTS)}.")
     return Value("number", TIME_PARTS[part](value.to("time").dt).cast(pl.Float64))
@@ -182,8 +183,17 @@ def _round(value: Value, digits: Value | None = None) -> Value:
 
 
 def _substr(value: Value, start: Value, length: Value | None = None) -> Value:
-    count = length.to("number").cast(int) if length else None
-    return Value("text", value.to("text").str.slice(start.to("number").cast(int) - 1, count))
+    """As in standard SQL, positions before 1 hold nothing. Polars would count them from the end."""
+    offset, count = start.to("number").cast(int) - 1, None
+    if length:
+        count = (length.to("number").cast(int) + offset.clip(upper_bound=0)).clip(lower_bound=0)
+    return Value("text", value.to("text").str.slice(offset.clip(lower_bound=0), count))
+
+
+def _date_part(part: Value, value: Value) -> Value:
+    if part.literal is None:
+        raise InputError("date_part() needs its part in single quotes, as in date_part('hour', t).")
+    return extract(part.literal, value)
 
 
 def _log(*values: Value) -> Value:
@@ -238,5 +248,5 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "starts_with": typed("truth", lambda a, b: a.str.starts_with(b), "text", "text"),
     "ends_with": typed("truth", lambda a, b: a.str.ends_with(b), "text", "text"),
     "date": lambda value: cast(value, "date"),
-    "date_part": lambda part, value: extract(part.literal, value),
+    "date_part": _date_part,
 }
