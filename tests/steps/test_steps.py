@@ -97,6 +97,21 @@ def test_pivot(prepare, refused):
     assert "no column 'c'" in refused(LONG, PIVOT, {"method": "log", "columns": "c"})
 
 
+def test_pivot_needs_an_index(refused):
+    assert "`index` needs at least one column" in refused(LONG, PIVOT | {"index": ()})
+
+
+def test_check_finds_a_pivot_column_in_two_roles(cli, folder):
+    (folder / "d.csv").write_text(LONG)
+    (folder / "s.yaml").write_text(
+        "data: d.csv\nprepare: [{method: pivot, index: name, names: name, values: value}]\n"
+        "analyses: [{method: pca}]\n"
+    )
+    status, printed = cli("check", "s.yaml")
+    assert status == 2
+    assert "must be different columns" in printed
+
+
 @pytest.mark.parametrize("form", ["file", "frame"])
 def test_scores_after_a_pivot_are_keyed_by_its_index_and_replayed(measures, folder, form):
     wide = measures.drop(columns="site").rename_axis("unit")

@@ -19,6 +19,7 @@ from eigenspec.plugin import (
     Model,
     Options,
     Result,
+    Rows,
     Step,
     as_labels,
     counted,
@@ -36,13 +37,19 @@ class PivotOptions(Options):
     values: Column = Field(description="The column that fills them.")
 
 
+def _changes(rows: Rows, options: PivotOptions) -> Changes:
+    if not options.index:
+        raise InputError("`index` needs at least one column.", "index")
+    if len({*options.index, options.names, options.values}) < len(options.index) + 2:
+        raise InputError("`index`, `names` and `values` must be different columns.")
+    return Changes(keeps=options.index, keys=options.index, open_ended=True)
+
+
 def _apply(
     frame: pl.DataFrame, model: Model[PivotOptions], counts: Counter[Hashable]
 ) -> pl.DataFrame:
     options = model.options
     index = list(options.index)
-    if len({*index, options.names, options.values}) < len(index) + 2:
-        raise InputError("`index`, `names` and `values` must be different columns.")
     cell = [*index, options.names]
     long = pl.DataFrame([frame[name] for name in [*cell, options.values]]).drop_nulls(cell)
     names = in_label_order(as_labels(long[options.names].unique()))
@@ -74,7 +81,7 @@ def _describe(model: Model[PivotOptions], counts: Counter[Hashable]) -> Result:
         f"Spread {options.values} over {counted(counts['columns'], 'column')} by {options.names}, "
         f"giving {counted(counts['rows'], 'row')}, one per {listed(options.index)}."
     )
-    caution = f"{counted(unkeyed, 'row')} lacked a value in `index` or `names` and were dropped."
+    caution = f"Left out {counted(unkeyed, 'row')} with no value in `index` or `names`."
     return Result(
         summary={"rows_dropped": unkeyed},
         finding=text,
@@ -86,7 +93,7 @@ def _describe(model: Model[PivotOptions], counts: Counter[Hashable]) -> Result:
 PIVOT = Step(
     title="Pivot",
     options=PivotOptions,
-    changes=lambda rows, options: Changes(keeps=options.index, keys=options.index, open_ended=True),
+    changes=_changes,
     apply=_apply,
     describe=_describe,
     whole_table=True,
