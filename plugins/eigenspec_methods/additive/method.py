@@ -38,6 +38,7 @@ from eigenspec_methods.additive.curves import fitted
 from eigenspec_methods.additive.figures import FIGURES
 from eigenspec_methods.additive.outlines import outlines
 from eigenspec_methods.additive.reference import REFERENCE
+from eigenspec_methods.common.overflow import require_finite_spread
 from eigenspec_methods.sdr.comparison import SIDE_BY_SIDE
 from eigenspec_methods.sdr.observations import counting, require_separate
 from eigenspec_methods.sdr.slicing import constant_response
@@ -85,6 +86,7 @@ class _Term:
 def _knots(rows: Rows, options: AdditiveOptions) -> list[Array]:
     names, weighting = options.columns, options.weighting
     moments = rows.moments([*names, options.response], weighting)
+    require_finite_spread(moments.scatter.diagonal(), [*names, options.response])
     require_invertible(moments.subset(range(len(names))), names)
     if moments.constant[-1]:
         raise constant_response(options.response)

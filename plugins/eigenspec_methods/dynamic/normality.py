@@ -23,6 +23,7 @@ from eigenspec.plugin import (
     require_invertible,
     require_rows,
 )
+from eigenspec_methods.common.overflow import require_finite_spread
 from eigenspec_methods.dynamic import diagnostics, gaussian
 from eigenspec_methods.dynamic.comparisons import NORMALITY_SIDE_BY_SIDE
 from eigenspec_methods.dynamic.diagnostics import TESTS, fewest_rows
@@ -101,6 +102,7 @@ def _whole(rows: Rows, options: NormalityOptions) -> Result:
     n, p = x.shape
     require_rows(n, fewest_rows(p))
     moments = Moments.of(x)
+    require_finite_spread(moments.scatter.diagonal(), variables)
     require_invertible(moments, variables)
     z, _, usable = gaussian.whitened(x[None])
     if not usable[0]:

@@ -20,6 +20,7 @@ from eigenspec.plugin import (
     require_memory,
     require_rows,
 )
+from eigenspec_methods.common.overflow import require_squarable
 from eigenspec_methods.timeseries.series import Timeline, timeline
 from eigenspec_methods.timeseries.spans import (
     DAY,
@@ -34,7 +35,6 @@ from eigenspec_methods.timeseries.spans import (
 Cycle = Literal["hour", "weekday", "month"]
 PERIODS = {"hour": DAY, "weekday": 7 * DAY, "month": 365 * DAY}
 CYCLE_NAMES = {"hour": "hour of the day", "weekday": "day of the week", "month": "month"}
-LARGEST = 1e150
 WINDOW = "A span of `time` such as `45d`, which ends at each stamp, or a number of rows."
 
 
@@ -158,10 +158,9 @@ def windows_of(rows: Rows, options: Any) -> Windows:
     complete = complete[source]
     source = source[complete]
     x = np.empty((len(columns), len(source)))
-    for name, column, values in zip(options.columns, columns, x, strict=True):
+    for column, values in zip(columns, x, strict=True):
         column.take(source, out=values, mode="clip")
-        if max(values.max(initial=0), -values.min(initial=0)) > LARGEST:
-            raise InputError(f"column {name!r} is too large to square. Rescale it with `derive`.")
+    require_squarable(x.T, options.columns)
     before = np.concatenate([[0], np.cumsum(complete)])
 
     if isinstance(options.window, int):

@@ -21,6 +21,7 @@ from eigenspec.plugin import (
     require_rows,
     require_varying,
 )
+from eigenspec_methods.common.overflow import require_finite_spread
 from eigenspec_methods.pca.options import CorrelationOptions
 from eigenspec_methods.pca.pairwise import Pairs, Sample, rank_correlation
 
@@ -148,22 +149,11 @@ def associate_sample(sample: Sample, recipe: Recipe) -> Association:
     return replace(found, moments=_recorrelated(found.moments, rank_correlation(sample)))
 
 
-def require_spread(moments: Moments, recipe: Recipe) -> None:
-    """Refuse rows that leave nothing to analyse. Only the diagonal of the scatter is read."""
-    require_rows(moments.n, 2)
-    if not (finite := np.isfinite(moments.scatter.diagonal())).all():
-        raise InputError(
-            f"the values of {recipe.names[int(finite.argmin())]!r} are too large to square. "
-            "Correct them, or change their units with `derive`.",
-            "columns",
-        )
-    constant = moments.constant
-    if recipe.scale or constant.all():
-        require_varying(constant, recipe.names)
-
-
 def _checked(moments: Moments, recipe: Recipe) -> Association:
-    require_spread(moments, recipe)
+    require_rows(moments.n, 2)
+    require_finite_spread(moments.scatter.diagonal(), recipe.names)
+    if recipe.scale or moments.constant.all():
+        require_varying(moments.constant, recipe.names)
     return Association(moments, {"effective_n": moments.n} if recipe.weighting else {})
 
 
@@ -177,6 +167,7 @@ def _recorrelated(moments: Moments, correlation: Array) -> Moments:
 
 
 def _from_pairs(pairs: Pairs, sample: Sample | None, recipe: Recipe) -> Association:
+    require_finite_spread(pairs.squares.diagonal(), recipe.names)
     _require_overlap(pairs, recipe.names)
     n = float(pairs.n.min())
     moments = Moments(n, n, pairs.mean.diagonal(), pairs.covariance * (n - 1))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from eigenspec.plugin import Array, Chunk, Moments, Rows, require_rows, require_varying
+from eigenspec_methods.common.overflow import require_finite_spread
 from eigenspec_methods.pca.association import (
     Association,
     Recipe,
@@ -129,6 +130,7 @@ def _small_side(sample: Sample, recipe: Recipe) -> Spectrum:
     if (total != 1).any():
         centred *= np.sqrt(total)[:, None]
     mean, sd = x[0] + offset, np.sqrt(np.einsum("ij,ij->j", centred, centred) / divisor)
+    require_finite_spread(sd, recipe.names)
     constant = sd <= 4 * EPSILON * np.abs(mean)
     if recipe.scale or constant.all():
         require_varying(constant, recipe.names)

@@ -20,6 +20,7 @@ from eigenspec.plugin import (
     require_memory,
     require_rows,
 )
+from eigenspec_methods.common.overflow import require_squarable
 from eigenspec_methods.predictive.design import FEWEST_AT_LEVEL, varied
 from eigenspec_methods.predictive.fitting import Training, training_of
 from eigenspec_methods.predictive.folds import locations, random_folds, spatial_blocks
@@ -95,6 +96,7 @@ def study_of(rows: Rows, options: SharedOptions) -> Study:
         chunk.matrix(options.coordinates),
     )
     keys = np.hstack([sites.pollutants[:, np.argsort(options.columns)], sites.covariates, sites.xy])
+    require_squarable(keys, [*sorted(options.columns), *names, *options.coordinates])
     sites = sites.take(np.lexsort(keys.T))
     folds = _folds(sites, options, rows.seed)
     settings = _settings(options, rows.seed)

@@ -19,6 +19,7 @@ from eigenspec.plugin import (
     listed,
     require_memory,
 )
+from eigenspec_methods.common.overflow import require_finite_spread
 from eigenspec_methods.sdr import inference, kernels
 from eigenspec_methods.sdr.kernels import Solution, weighted
 from eigenspec_methods.sdr.observations import Variables, Whitened, counting, in_memory
@@ -122,6 +123,7 @@ def estimate_phd(rows: Rows, options: PhdOptions) -> Estimate:
 
     key = ("joint", tuple(variables.columns), options.response, variables.weighting)
     joint = rows.reduce(joint_moments, Moments.merge, key=key)
+    require_finite_spread(joint.scatter.diagonal(), [*variables.columns, options.response])
     whitened = Whitened.of(rows, variables, joint.subset(range(p)))
     if joint.constant[p]:
         raise constant_response(options.response)

@@ -18,6 +18,7 @@ from eigenspec.plugin import (
     Whitener,
     require_memory,
 )
+from eigenspec_methods.common.overflow import require_finite_spread
 from eigenspec_methods.sdr.options import SdrOptions
 
 # Past this condition number, cross-products lose digits that a second pass wins back.
@@ -100,6 +101,7 @@ class Whitened:
         centres: Callable[[Chunk], Array] | None = None,
     ) -> Whitened:
         """With a group, `moments` has the scatter within levels and `centres` each row's mean."""
+        require_finite_spread(moments.scatter.diagonal(), variables.columns)
         first = Whitener.from_moments(moments, variables.columns)
         matrix = first.matrix
         if first.condition < REFINE_ABOVE:

@@ -1,0 +1,1 @@
+"""What several families of methods share, beyond the public plugin API."""
