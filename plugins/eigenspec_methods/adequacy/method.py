@@ -1,46 +1,31 @@
-"""Sampling adequacy: options, tables, figure and R reference."""
+"""Sampling adequacy: options, tables, wording and figure."""
 
 from __future__ import annotations
-
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from eigenspec.plot import Canvas, heatmap
 from eigenspec.plugin import (
-    Check,
     Figure,
     Fraction,
     InputError,
     Method,
-    Reference,
     Result,
     Rows,
     Table,
     View,
-    compare,
     counted,
     listed,
     require_invertible,
 )
 from eigenspec_methods.adequacy.measures import bartlett, drop_inadequate, sampling_adequacy
+from eigenspec_methods.adequacy.reference import REFERENCE
 from eigenspec_methods.pca.association import Recipe, associate
-from eigenspec_methods.pca.checks import TOLERANCE, data_inputs
 from eigenspec_methods.pca.options import CorrelationOptions
 
 NOTABLE_CORRELATION = 0.3
 ACCEPTABLE = 0.5
-STATISTICS = (
-    "kmo",
-    "bartlett_chisq",
-    "bartlett_df",
-    "bartlett_p",
-    "determinant",
-    "pairs_above_0.3",
-)
 
 
 class AdequacyOptions(CorrelationOptions):
@@ -60,23 +45,23 @@ def fit(rows: Rows, options: AdequacyOptions) -> Result:
     names = [options.columns[at] for at in kept]
     correlation = moments.subset(kept).correlation
     kmo, msa, inflation = sampling_adequacy(correlation)
-    test = bartlett(correlation, moments.n)
+    chisq, freedom, p = bartlett(correlation, moments.n)
     kmo_before, msa_before, _ = sampling_adequacy(moments.correlation) if dropped else (kmo, msa, 0)
     pairs = int(np.sum(np.abs(np.triu(correlation, 1)) > NOTABLE_CORRELATION))
-    statistics = (kmo, *test, float(np.linalg.det(correlation)), pairs)
     bar = max(ACCEPTABLE, options.drop_below or 0)
     weak = [name for name, value in zip(names, msa, strict=True) if not value >= bar - 1e-12]
-    p_value = "p < 0.001" if test[2] < 0.001 else f"p = {test[2]:.3f}"
+    p_value = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     removal = (
         f" Dropped for an MSA below {options.drop_below}: {listed(dropped)}." if dropped else ""
     )
     before = Table(
         {"variable": options.columns}, {"msa": msa_before}, "The MSA before any was removed."
     )
-    cautions = {
-        f"The MSA is below {bar:g} for {listed(weak)}: little variance is shared.": weak,
-        "Bartlett's test does not show that the variables are correlated at all.": test[2] > 0.05,
-    }
+    cautions = []
+    if weak:
+        cautions.append(f"The MSA is below {bar:g} for {listed(weak)}: little variance is shared.")
+    if p > 0.05:
+        cautions.append("Bartlett's test does not show that the variables are correlated at all.")
     return Result(
         tables={
             "msa": Table(
@@ -100,8 +85,16 @@ def fit(rows: Rows, options: AdequacyOptions) -> Result:
                 f"{options.correlation.title()} correlations.",
             ),
         },
-        summary={**dict(zip(STATISTICS, statistics, strict=True)), **found.summary}
-        | ({"kmo_before": kmo_before} if options.drop_below else {}),
+        summary={
+            "kmo": kmo,
+            "bartlett_chisq": chisq,
+            "bartlett_df": freedom,
+            "bartlett_p": p,
+            "determinant": float(np.linalg.det(correlation)),
+            "pairs_above_0.3": pairs,
+            **found.summary,
+            **({"kmo_before": kmo_before} if options.drop_below else {}),
+        },
         finding=f"KMO is {'undefined' if np.isnan(kmo) else f'{kmo:.2f}'} for "
         f"{counted(len(names), 'variable')}, and Bartlett's test gives {p_value}.{removal}",
         methods="Sampling adequacy was measured by the Kaiser-Meyer-Olkin index, overall and for "
@@ -109,7 +102,7 @@ def fit(rows: Rows, options: AdequacyOptions) -> Result:
         f"{recipe.described(moments.n)}."
         + f" The variable of lowest MSA was removed, and the indices recomputed on the same rows, "
         f"until none was below {options.drop_below}." * bool(options.drop_below),
-        cautions=[text for text, applies in cautions.items() if applies],
+        cautions=cautions,
         kept=names,
     )
 
@@ -121,49 +114,12 @@ def _correlations(canvas: Canvas, view: View[AdequacyOptions]) -> str:
     return f"Correlations among the {len(names)} kept variables. Red is positive and blue negative."
 
 
-def _inputs(view: View[AdequacyOptions]) -> dict[str, Any]:
-    names = view.options.columns
-    # R breaks ties in MSA as we do, by the names' order.
-    rank = np.argsort(np.argsort(names))
-    return data_inputs(view) | {"drop_below": view.options.drop_below or 0, "rank": rank}
-
-
-def _check(view: View[AdequacyOptions], r: Mapping[str, Any]) -> list[Check]:
-    tables, summary = view.result.tables, view.result.summary
-    position = {name: at + 1 for at, name in enumerate(view.options.columns)}
-    dropped = [
-        [position[name] for name in tables["dropped"].labels["variable"]],
-        tables["dropped"]["msa"],
-    ]
-    expected = np.ravel(r["summary"])
-    scale = np.maximum(np.abs(np.nan_to_num(expected)), [1, 1, 1, 1, 0, 1])
-    before = [
-        compare("msa_before", tables["msa_before"].array, r["msa_before"], TOLERANCE),
-        compare("summary: kmo_before", summary["kmo_before"], r["kmo_before"], TOLERANCE),
-    ] if view.options.drop_below else []  # fmt: skip
-    return [
-        *before,
-        compare("msa", tables["msa"].array, r["msa"], TOLERANCE),
-        compare("dropped", dropped, r["dropped"], TOLERANCE, scale=1),
-        compare("correlations", tables["correlations"].array, r["correlations"], TOLERANCE),
-        compare(
-            "summary", [summary[name] for name in STATISTICS], expected, TOLERANCE, scale=scale
-        ),
-    ]
-
-
 ADEQUACY = Method(
     title="Sampling adequacy",
     options=AdequacyOptions,
     fit=fit,
     figures=[Figure("correlations", _correlations)],
-    reference=Reference(
-        Path(__file__).with_name("reference.R"),
-        "psych::KMO and psych::cortest.bartlett",
-        _inputs,
-        _check,
-        ["psych"],
-    ),
+    reference=REFERENCE,
     citations=[
         "Bartlett, M. S. (1951). The effect of standardization on a chi-square approximation in "
         "factor analysis. Biometrika 38, 337–344.",

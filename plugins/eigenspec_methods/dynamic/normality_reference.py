@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenspec.plugin import Array, Check, Reference, View, compare
+from eigenspec_methods.common.checks import compare_relative
 from eigenspec_methods.dynamic import gaussian
 from eigenspec_methods.dynamic.diagnostics import tested_rows
 from eigenspec_methods.dynamic.reference import sample_note, sampled, window_inputs
@@ -51,11 +52,6 @@ def _tests(r: Mapping[str, Any], n: Any, p: int) -> tuple[Array, Array]:
     return statistics, np.column_stack([paired[:, 1], *(t.p_value for t in tests), royston[:, 1]])
 
 
-def _relative(table: str, ours: Array, theirs: Array, note: str = "") -> Check:
-    size = np.abs(np.nan_to_num(theirs)).clip(1)
-    return compare(table, ours, theirs, TOLERANCE, scale=size, note=note)
-
-
 def _against_psych(table: str, ours: Array, theirs: Array, moments_agree: Check) -> Check:
     return compare(f"{table}: psych's p-values", ours, theirs, TOLERANCE, scale=1).explained(
         moments_agree.verdict == "agrees",
@@ -72,7 +68,9 @@ def _whole(view: View[Any], r: Mapping[str, Any]) -> list[Check]:
     statistics = np.where(np.isinf(statistics), tests["statistic"], statistics)
     by_psych = not np.isnan(r["mardia"][2])
     note = OWN if by_psych else f"{OWN} So are Mardia's moments: the rows are too many for psych."
-    agreement = _relative("tests: statistics", tests["statistic"], statistics[0], note)
+    agreement = compare_relative(
+        "tests: statistics", tests["statistic"], statistics[0], TOLERANCE, note=note
+    )
     spread = np.ravel(r["sds"])
     return [
         agreement,
@@ -104,7 +102,9 @@ def _windows(view: View[Any], r: Mapping[str, Any]) -> list[Check]:
     tables, at, p = view.result.tables, _checked(view), len(view.options.columns)
     note, ours = sample_note(len(at), len(tables["p_values"])), tables["p_values"].array[at]
     statistics, p_values = _tests(r, r["rows"][:, 0], p)
-    agreement = _relative("statistics", tables["statistics"].array[at], statistics, f"{note} {OWN}")
+    agreement = compare_relative(
+        "statistics", tables["statistics"].array[at], statistics, TOLERANCE, note=f"{note} {OWN}"
+    )
     i, j = np.triu_indices(p, 1)
     size = np.nan_to_num(np.abs(r["means"]) + r["sds"])
     expected = {

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenspec.plugin import Check, Reference, View, compare
+from eigenspec_methods.common.checks import compare_relative
 from eigenspec_methods.factor.extraction import LEAST_UNIQUENESS
 from eigenspec_methods.factor.solution import solve_again
 from eigenspec_methods.pca.checks import (
@@ -103,8 +104,7 @@ def _against(view: View[Any], r: Mapping[str, Any], which: str) -> list[Check]:
         values, ours = theirs["likelihood"], np.array([summary[n] for n in LIKELIHOOD], float)
         # R gives no interval for a very large statistic.
         known = ~np.isnan(values) | ~np.isin(LIKELIHOOD, ["rmsea_lower", "rmsea_upper"])
-        scale = np.maximum(np.abs(np.nan_to_num(values[known])), 1)
-        checks.append(compare("summary: chisq", ours[known], values[known], extracted, scale=scale))
+        checks.append(compare_relative("summary: chisq", ours[known], values[known], extracted))
     return checks + score_checks(view, theirs["described"], rotated)
 
 

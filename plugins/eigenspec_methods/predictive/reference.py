@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenspec.plugin import Array, Check, Chunk, Reference, View, compare
+from eigenspec_methods.common.checks import compare_relative
 from eigenspec_methods.predictive import design, directions, kriging, pollutants, splines
 from eigenspec_methods.predictive.figures import column_beside
 from eigenspec_methods.predictive.fitting import choices_of, cross_validate
@@ -123,11 +124,11 @@ def _check(view: View[Any], r: Mapping[str, Any]) -> list[Check]:
         cv, ours = r["cv"], tables["cv"].array
         theirs = cv["table"][:, : ours.shape[1]]
         partly = f"R redid {MOST_FOLDS} evenly spaced folds, and took our scores for the rest."
+        note = partly if cv["folds"] > MOST_FOLDS else ""
         checks += [
-            against("cv", ours, theirs, np.maximum(np.abs(np.nan_to_num(theirs)), 1),
-                    partly * (cv["folds"] > MOST_FOLDS)),
+            compare_relative("cv", ours, theirs, TOLERANCE, note=note),
             against("cv: held-out scores", cv["ours"], cv["theirs"], None),
-        ]  # fmt: skip
+        ]
     # An iteration that never settles stops at a point that rounding decides.
     unsettled = not summary["converged"]
     in_folds = unsettled and "cv" in tables and not r["cv"]["converged"]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenspec.plugin import Array, Check, Reference, View, alignment, compare
+from eigenspec_methods.common.checks import compare_relative
 from eigenspec_methods.sdr.inference import bentler_xie_p
 from eigenspec_methods.sdr.observations import Variables, in_memory
 from eigenspec_methods.sdr.options import PartialSirOptions, PhdOptions
@@ -88,8 +89,7 @@ def _directions(
 
 
 def _tests(name: str, ours: Array, theirs: Array, note: str = "") -> Check:
-    """Statistics to a relative tolerance, and p-values to an absolute one."""
-    return compare(name, ours, theirs, TOLERANCE, scale=np.maximum(np.abs(theirs), 1), note=note)
+    return compare_relative(name, ours, theirs, TOLERANCE, note=note)
 
 
 def _weights_as_dr(view: View[Any]) -> Array:
