@@ -12,6 +12,7 @@ from eigenspec.plot import COLOURS, DIVERGING, GREY, WIDTH, Axes, Canvas, panels
 from eigenspec.plugin import Array, Chunk, Figure, Model, View
 from eigenspec_methods.additive.curves import effect, fitted, standard_error
 from eigenspec_methods.additive.outlines import MOST_INSETS
+from eigenspec_methods.common.wording import sentences
 
 FIRST_PANELS = 6
 MOST_PANELS = 30
@@ -40,12 +41,12 @@ def partial_residuals(most: int, canvas: Canvas, view: View[Any]) -> str:
         axes.locator_params(nbins=4)
     canvas.suptitle(f"Partial residuals of {_subject(view.model)}")
     canvas.supylabel(f"Effect on {shortened(response, 24)}")
-    return " ".join(filter(None, [
+    return sentences(
         "Each term in orange, with a band of two standard errors. Grey is the term plus the "
         "residual of each row.",
         f"The first {most} of {len(names) - 1} terms." * (len(names) - 1 > most),
         view.sample_note,
-    ]))  # fmt: skip
+    )
 
 
 def _subject(model: Model[Any]) -> str:
@@ -124,13 +125,13 @@ def choropleth(canvas: Canvas, view: View[Any]) -> str:
     )
     bar.outline.set_visible(False)
     canvas.suptitle(f"Mean residuals of {_subject(view.model)}")
-    return " ".join(filter(None, [
+    return sentences(
         f"The mean residual for each {view.options.regions}: red where the model is too low and "
         f"blue where it is too high. It is highest in {names[values.argmax()]} and lowest in "
         f"{names[values.argmin()]}.",
         "Insets are not to scale." * bool(insets),
         "Grey regions have no rows." * any((p["regions"] < 0).any() for p in [main, *insets]),
-    ]))  # fmt: skip
+    )
 
 
 def _has_terms(model: Model[Any]) -> bool:

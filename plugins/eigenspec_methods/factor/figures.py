@@ -10,8 +10,9 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, Canvas, heatmap
 from eigenspec.plugin import Figure, View
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.pca.figures import BIPLOT, LOADINGS, SCREE, SHARED, any_kept, paired
-from eigenspec_methods.pca.layout import pair_panels, sentences
+from eigenspec_methods.pca.layout import pair_panels
 from eigenspec_methods.pca.variable_figures import loadings, name_variables
 
 # Smaller residuals than this should look pale.

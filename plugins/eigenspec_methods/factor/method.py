@@ -20,6 +20,7 @@ from eigenspec.plugin import (
     numbered,
     require_memory,
 )
+from eigenspec_methods.common.wording import SIGN_RULE, sentences
 from eigenspec_methods.factor.extraction import LEAST_UNIQUENESS, degrees_of_freedom, heywood
 from eigenspec_methods.factor.figures import FIGURES
 from eigenspec_methods.factor.goodness import likelihood_fit, residual_fit
@@ -27,7 +28,7 @@ from eigenspec_methods.factor.options import FactorOptions
 from eigenspec_methods.factor.reference import REFERENCE
 from eigenspec_methods.factor.solution import Solution, score_weights, solve, solve_again
 from eigenspec_methods.pca.association import Recipe
-from eigenspec_methods.pca.extras import HORN, SIGN_RULE, completed, require_rows_for_extras
+from eigenspec_methods.pca.extras import HORN, completed, require_rows_for_extras
 from eigenspec_methods.pca.retention import Retained, retain
 from eigenspec_methods.pca.spectrum import Spectrum, decompose
 
@@ -174,22 +175,23 @@ def _tables(
 
 
 def _conventions(options: FactorOptions, count: int) -> str:
-    rotated = options.rotation != "none" and count > 1
-    sentences = {
-        f"Uniquenesses were held at {LEAST_UNIQUENESS} or above.": options.extraction
-        != "principal",
-        f"The factors were rotated by {ROTATIONS.get(options.rotation)} "
-        f"{'with' if options.normalize else 'without'} Kaiser's normalisation, taking the best "
-        "optimum found, and ordered by the variance explained.": rotated,
-        "The factors were not rotated.": not rotated,
-        SIGN_RULE: True,
-        "Scores are Bartlett's.": options.scores == "bartlett",
-        "Scores are by regression.": options.scores == "regression",
-        "Residual statistics use each distinct pair of variables once.": True,
-        "The chi-square has Bartlett's correction, and RMSEA a 90% interval.": options.extraction
-        == "ml",
-    }
-    return " ".join(filter(sentences.get, sentences))
+    bound = f"Uniquenesses were held at {LEAST_UNIQUENESS} or above."
+    test = "The chi-square has Bartlett's correction, and RMSEA a 90% interval."
+    rotation = "The factors were not rotated."
+    if options.rotation != "none" and count > 1:
+        rotation = (
+            f"The factors were rotated by {ROTATIONS[options.rotation]} "
+            f"{'with' if options.normalize else 'without'} Kaiser's normalisation, taking the best "
+            "optimum found, and ordered by the variance explained."
+        )
+    return sentences(
+        "" if options.extraction == "principal" else bound,
+        rotation,
+        SIGN_RULE,
+        "Scores are Bartlett's." if options.scores == "bartlett" else "Scores are by regression.",
+        "Residual statistics use each distinct pair of variables once.",
+        test if options.extraction == "ml" else "",
+    )
 
 
 def _cautions(solution: Solution, options: FactorOptions) -> list[str]:

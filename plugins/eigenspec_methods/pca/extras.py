@@ -16,7 +16,6 @@ from eigenspec_methods.pca.retention import Retained, retention_tables
 from eigenspec_methods.pca.spectrum import Spectrum
 from eigenspec_methods.pca.supplementary import score_summary, supplementary_tables
 
-SIGN_RULE = "Each column is signed so that its entry of largest magnitude is positive."
 HORN = (
     "Horn, J. L. (1965). A rationale and test for the number of factors in factor analysis. "
     "Psychometrika 30, 179–185."

@@ -47,7 +47,3 @@ def longest(tips: Array, panel_count: int) -> Array:
 
 def cut_note(shown: int, variables: int) -> str:
     return f"Only the {shown} variables furthest from the origin are named." * (shown < variables)
-
-
-def sentences(*parts: str) -> str:
-    return " ".join(filter(None, parts))

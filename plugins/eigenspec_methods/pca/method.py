@@ -19,8 +19,9 @@ from eigenspec.plugin import (
     numbered,
     signs,
 )
+from eigenspec_methods.common.wording import SIGN_RULE
 from eigenspec_methods.pca.association import Recipe
-from eigenspec_methods.pca.extras import HORN, SIGN_RULE, completed, require_rows_for_extras
+from eigenspec_methods.pca.extras import HORN, completed, require_rows_for_extras
 from eigenspec_methods.pca.figures import FIGURES
 from eigenspec_methods.pca.options import PcaOptions
 from eigenspec_methods.pca.outliers import ROW_TABLES, with_limits

@@ -22,8 +22,9 @@ from eigenspec.plot import (
     shortened,
 )
 from eigenspec.plugin import Array, Chunk, View, in_label_order
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.pca.association import Recipe
-from eigenspec_methods.pca.layout import component_names, longest, pair_panels, sentences
+from eigenspec_methods.pca.layout import component_names, longest, pair_panels
 from eigenspec_methods.pca.outliers import distances
 
 MOST_SIDES = 6

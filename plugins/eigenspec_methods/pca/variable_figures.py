@@ -19,13 +19,8 @@ from eigenspec.plot import (
     shortened,
 )
 from eigenspec.plugin import Array, View
-from eigenspec_methods.pca.layout import (
-    component_names,
-    cut_note,
-    longest,
-    pair_panels,
-    sentences,
-)
+from eigenspec_methods.common.wording import sentences
+from eigenspec_methods.pca.layout import component_names, cut_note, longest, pair_panels
 
 MOST_COMPONENTS = 12
 MOST_PANELS = 6

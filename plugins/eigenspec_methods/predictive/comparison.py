@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, GREY, Canvas, panels, shortened
 from eigenspec.plugin import Comparison, Model, Table, numbered
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.predictive.figures import MOST_PANELS
 from eigenspec_methods.predictive.options import SharedOptions
 from eigenspec_methods.predictive.wording import scheme
@@ -86,11 +87,11 @@ def _draw(canvas: Canvas, models: Sequence[Model[Any]]) -> str:
     across = len(titles) if sum(len(title) + 7 for title in titles) <= 100 else 2
     canvas.legend(list(bars.values()), titles, loc="outside lower center", ncols=across)
     canvas.suptitle("Loadings by method")
-    return " ".join(filter(None, [
+    return sentences(
         "Each pollutant's weight in each method's unit direction, with bars in the legend's order.",
         f"The first {len(models)} analyses are shown." * (len(every) > len(models)),
         f"The first {len(shown)} pollutants are shown." * (len(pollutants) > len(shown)),
-    ]))  # fmt: skip
+    )
 
 
 VARIANTS = Comparison("predictability", _table, _draw)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from eigenspec.plugin import Table, counted, listed, numbered
-from eigenspec_methods.pca.method import SIGN_RULE
+from eigenspec_methods.common.wording import SIGN_RULE, sentences
 from eigenspec_methods.predictive.fitting import Fit, HeldOut
 from eigenspec_methods.predictive.folds import INNER_FOLDS
 from eigenspec_methods.predictive.options import Blocks, SharedOptions
@@ -65,7 +65,7 @@ def methods(study: Study, fit: Fit, options: SharedOptions) -> str:
         )
     kriged = bool(options.coordinates) and len(study.sites) <= MOST_KRIGED
     predictor = PREDICTORS[settings.predictor].format(k=k, kriging=" or kriging" * kriged)
-    return " ".join(filter(None, [
+    return sentences(
         f"{name} was applied to {counted(len(options.columns), 'standardised pollutant')} at "
         f"{counted(len(study.sites), 'site')}, with "
         f"{counted(len(fit.encoder.kept), 'standardised covariate')}"
@@ -83,7 +83,7 @@ def methods(study: Study, fit: Fit, options: SharedOptions) -> str:
         f"Scores were predicted by {predictor}.",
         f"Accuracy was measured by {scheme(options)} cross-validation, with screening, scaling, "
         "directions and predictors redone in each fold." * (study.folds is not None),
-    ]))  # fmt: skip
+    )  # fmt: skip
 
 
 def cautions(

@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, GREY, WIDTH, Axes, Canvas, heatmap, panels, points, shortened
 from eigenspec.plugin import Array, Chunk, Figure, Model, View
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.sdr.observations import Variables, counting
 
 FIRST_PANELS = 4
@@ -66,13 +67,14 @@ def response(most: int, canvas: Canvas, view: View[Any]) -> str:
         axes.locator_params(axis="x", nbins=3 if len(scores) > 2 else 6)
     canvas.suptitle(f"{shortened(options.response)} against each direction")
     canvas.supylabel(shortened(options.response))
-    return " ".join(filter(None, [
-        "Quartiles of the scores in each category." if categories
+    return sentences(
+        "Quartiles of the scores in each category."
+        if categories
         else "Rows in blue, and the mean response along each direction in orange.",
         f"The first {most} of {kept(view.model)} directions." * (kept(view.model) > most),
         f"The first {MOST_CATEGORIES} categories." * (len(every) > MOST_CATEGORIES),
         view.sample_note,
-    ]))  # fmt: skip
+    )
 
 
 def _joined(first: Chunk, second: Chunk) -> Chunk:

@@ -24,6 +24,7 @@ from eigenspec.plugin import (
     counted,
     listed,
 )
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.timeseries import parsing
 from eigenspec_methods.timeseries.parsing import Stamps
 from eigenspec_methods.timeseries.series import (
@@ -179,16 +180,16 @@ def _describe(model: Model[TimestampOptions], counts: Counter[Hashable]) -> Resu
     options, form = model.options, model.result.state["format"]
     first, last = (written(counts[end]) if end in counts else None for end in ("first", "last"))
     zone = options.to_zone or options.zone
-    methods = [
+    methods = sentences(
         f"Times were read from {listed(options.columns)}{f' as {form}' if form else ''}.",
         f"Stamps were moved back {options.ending}, to the start of their period."
         * bool(options.ending),
         f"They are on the local clock of {zone}." * bool(zone),
         *repeated_note(counts["repeated"]),
-    ]
+    )
     skipped = (
-        f"{counted(counts['skipped'], 'row')} lie in an hour that the clocks of {zone} skipped, "
-        "and were kept. If the data keep standard time all year, give that offset as `zone`."
+        f"Kept {counted(counts['skipped'], 'row')} in an hour that the clocks of {zone} skipped. "
+        "If the data keep standard time all year, give that offset as `zone`."
     )
     return Result(
         summary={
@@ -201,7 +202,7 @@ def _describe(model: Model[TimestampOptions], counts: Counter[Hashable]) -> Resu
         f"{str(last).replace('T', ' ')}."
         if first
         else "No row has a time.",
-        methods=" ".join(filter(None, methods)),
+        methods=methods,
         cautions=[skipped] * bool(counts["skipped"]),
         notes=repeated_note(counts["repeated"]),
     )
