@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from eigenspec.plugin import DataFile, InputError, Reader, choices, listed
+from eigenspec.plugin import DataFile, InputError, Reader, choices, listed, numbered
 from eigenspec_methods.readers.libraries import library
 
 MICROSECONDS = {"Date": 86_400e6, "POSIXct": 1e6}
@@ -46,19 +46,26 @@ def _as_table(value: Any) -> pl.DataFrame | None:
         return value
     if getattr(value, "ndim", 0) != 2:
         return None
-    # A matrix with dimnames arrives as an xarray.
-    rows, columns = (
-        value[axis].values if axis in value.coords else None for axis in getattr(value, "dims", ())
-    ) if hasattr(value, "coords") else (None, None)  # fmt: skip
-    values = getattr(value, "values", value)
-    names = [f"V{at + 1}" for at in range(values.shape[1])] if columns is None else columns
-    return _frame(list(zip(names, values.T, strict=True)), rows)
+    names = _dimnames(value, 1) or numbered("V", value.shape[1])
+    return _frame(list(zip(names, _cells(value).T, strict=True)), _dimnames(value, 0))
+
+
+def _cells(array: Any) -> Any:
+    """An array with dimnames arrives as an xarray."""
+    return array.values if hasattr(array, "coords") else array
+
+
+def _dimnames(matrix: Any, axis: int) -> list[Any] | None:
+    if not hasattr(matrix, "coords") or matrix.dims[axis] not in matrix.coords:
+        return None
+    return list(matrix[matrix.dims[axis]].values)
 
 
 def _frame(columns: Sequence[tuple[Any, Any]], row_names: Any) -> pl.DataFrame:
     series = [_series(str(name), values) for name, values in columns]
-    if row_names is not None and np.asarray(row_names).dtype.kind in "UO":
-        series.insert(0, _series("rowname", row_names))
+    named = row_names is not None and np.asarray(row_names).dtype.kind in "UO"
+    if named and "rowname" not in (column.name for column in series):
+        series.insert(0, _series("rowname", np.asarray(row_names)))
     return pl.DataFrame(series)
 
 
@@ -75,14 +82,16 @@ def _series(name: str, values: Any) -> pl.Series:
 def _data_frame(columns: Mapping[Any, Any], attributes: Mapping[str, Any]) -> pl.DataFrame:
     if len(columns) < len(attributes.get("names", ())):
         raise InputError("a table in it has two columns of one name. Rename them: `make.unique`.")
-    flat = []
+    flat: list[tuple[Any, Any]] = []
     for name, values in columns.items():
-        if isinstance(values, np.ndarray) and values.ndim == 2:
-            # As `scale()` leaves a column.
-            flat += [(name if values.shape[1] == 1 else f"{name}.{at + 1}", column)
-                     for at, column in enumerate(values.T)]  # fmt: skip
-        elif isinstance(values, np.ndarray | pd.Categorical | pl.Series):
-            flat.append((name, values))
+        cells = _cells(values)
+        if isinstance(cells, np.ndarray) and cells.ndim == 2:
+            # As `scale()` and `aggregate()` leave a column. The names are those that R prints.
+            parts = _dimnames(values, 1) or numbered("", cells.shape[1])
+            names = [name] if len(parts) == 1 else [f"{name}.{part}" for part in parts]
+            flat += zip(names, cells.T, strict=True)
+        elif isinstance(cells, np.ndarray | pd.Categorical | pl.Series):
+            flat.append((name, cells))
     return _frame(flat, attributes.get("row.names"))
 
 
@@ -106,6 +115,7 @@ _CLASSES = {
     "Date": _times,
     "POSIXct": _times,
     "integer64": _long_integers,
+    "ts": lambda values, attributes: values,
 }
 
 R_TABLE = Reader(read)
