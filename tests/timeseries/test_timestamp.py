@@ -91,6 +91,8 @@ def test_one_date_settles_day_and_month_for_all(prepare):
         ("t", ["01/02/2024", "01/03/2024"], {}, 'Add `format: "%d/%m/%Y"` if the day comes first'),
         ("t", ["13/02/2024", "02/14/2024"], {}, "'02/14/2024' cannot be read"),
         ("t", ["10/03/04", "11/03/04"], {}, "give the `timestamp` step a `format`"),
+        ("t", ["10/03/04 06:00"], {"format": "%d/%m/%Y %H:%M"}, "cannot be read as a time"),
+        ("t", ["10/03/04 24:00"], {"format": "%d/%m/%Y %H:%M"}, "cannot be read as a time"),
         ("t", ["2023-02-28", "2023-02-29"], {}, "'2023-02-29' cannot be read"),
         ("t", ["2023-02-28 25:00"], {}, "'2023-02-28 25:00' cannot be read"),
         ("t", ["2023-02-28 01:00Z", "2023-02-28 02:00"], {}, "Write all the stamps the same way"),

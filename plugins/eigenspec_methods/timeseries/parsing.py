@@ -210,10 +210,11 @@ def _date_and_clock(text: pl.Series, form: str) -> Stamps:
 def _formatted(text: pl.Series, form: str) -> Stamps:
     if not re.search(r"%[-_0]?[MRTXrcs+]", form):
         text, form = text + " 00", form + " %M"
-    times = _parsed(text, form)
+    read = _dates if "%Y" in form else _parsed
+    times = read(text, form)
     # No format reads hour 24, so try what failed as an hour after 23.
     earlier = text.str.replace(r"([ T]|^[0-9]{8})24([:. ]?00?)", "${1}23${2}")
-    times = times.fill_null(_moved(_parsed(earlier, form), np.array([HOUR])))
+    times = times.fill_null(_moved(read(earlier, form), np.array([HOUR])))
     if not re.search(_OFFSET_DIRECTIVE, form):
         return Stamps(times, times if form.endswith("%s") else None)
     bare = text.str.replace(r"(Z|[+-][0-9]{2}(:?[0-9]{2})?)$", "")
