@@ -173,7 +173,8 @@ def fit(rows: Rows, options: AdditiveOptions) -> Result:
     moments = rows.reduce(partial(_cross_products, options, bases), Moments.merge)
     terms, start = {}, 0
     for name, places in zip(options.columns, knots, strict=True):
-        at = np.arange(start, start := start + len(places) - 1)
+        at = start + np.arange(len(places) - 1)
+        start += len(at)
         root = splines.curvature(places)[1][:, :-1]
         terms[name] = _Term(places, at, *reml.diagonalise(moments.subset(at).scatter, root))
     # In name order, so that neither a tie in p-values nor REML's path depends on column order.
@@ -209,14 +210,16 @@ def fit(rows: Rows, options: AdditiveOptions) -> Result:
         caption = "Terms in the order removed, with their p-value at that point."
         p_values = {"p_value": np.array(list(dropped.values()))}
         tables["dropped"] = Table({"variable": list(dropped)}, p_values, caption, prominent=True)
-    cautions = ["REML did not converge: the terms may be too smooth or too rough."]
-    cautions = cautions * (not model.converged)
+    cautions = []
+    if not model.converged:
+        cautions.append("REML did not converge: the terms may be too smooth or too rough.")
     if options.regions:
         tables["regions"] = _regions(rows, options, state)
     if options.map:
         names = tables["regions"].labels["region"]
         state["map"], unmatched = outlines(options.map, options.map_key, names)
-        cautions += [f"{options.map.name} has no shape for {listed(unmatched)}."] * bool(unmatched)
+        if unmatched:
+            cautions.append(f"{options.map.name} has no shape for {listed(unmatched)}.")
     summary = _summary(model, moments) | {"terms": len(kept), "converged": model.converged}
     return Result(
         tables=tables,

@@ -9,8 +9,8 @@ import numpy as np
 
 from eigenspec.plugin import TIE, Array, leading_variables, signs
 from eigenspec_methods.dynamic import sliding
-from eigenspec_methods.dynamic.windows import runs_of
 from eigenspec_methods.factor.rotation import varimax
+from eigenspec_methods.timeseries.series import runs_of
 
 # Signs are settled this many numbers at a time, so that the directions are never copied whole.
 ALIGNED_CELLS = 1 << 16

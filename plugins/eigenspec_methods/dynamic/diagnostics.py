@@ -10,7 +10,8 @@ import numpy as np
 
 from eigenspec.plugin import Array, Rows, require_memory
 from eigenspec_methods.dynamic import gaussian, sliding
-from eigenspec_methods.dynamic.windows import Windows, runs_of
+from eigenspec_methods.dynamic.windows import Windows
+from eigenspec_methods.timeseries.series import runs_of
 
 TESTS = {
     "henze_zirkler": "Henze-Zirkler",

@@ -35,9 +35,8 @@ from eigenspec_methods.dynamic.windows import (
     described,
     position_name,
     reasons,
-    runs_of,
 )
-from eigenspec_methods.timeseries.series import TIME_COLUMN, repeated_note
+from eigenspec_methods.timeseries.series import TIME_COLUMN, repeated_note, runs_of
 from eigenspec_methods.timeseries.spans import Length
 
 # A direction that moves by over 45° in one step is nearer to another than to its old self.
@@ -171,6 +170,18 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
         f"{counted(short + constant, 'window')} of {len(times):,} have no result: "
         f"{reasons({'too few complete rows': short, 'a constant column': constant})}."
     )
+    cautions, notes = [], []
+    if unsettled:
+        cautions.append(f"Varimax did not converge in {counted(unsettled, 'window')}.")
+    if short + constant > len(fitted):
+        cautions.append(unfitted)
+    elif short + constant:
+        notes.append(unfitted)
+    if flagged:
+        notes.append(
+            f"A component may have swapped with a neighbour in {counted(flagged, 'window')}, and "
+            f"{names[0]} in {np.count_nonzero(flags[:, 0]):,}. The table of swaps lists them."
+        )
     result = Result(
         tables=tables,
         summary={
@@ -190,15 +201,8 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
         f"{described(options)} We kept {counted(count, 'component')}"
         f"{', and rotated their loadings by varimax with Kaiser normalisation' * rotated}. "
         f"{SIGN_RULES[options.align]} Scores are those of each window's last row.",
-        cautions=[f"Varimax did not converge in {counted(unsettled, 'window')}."] * bool(unsettled)
-        + [unfitted] * (short + constant > len(fitted)),
-        notes=[unfitted] * (0 < short + constant <= len(fitted))
-        + [
-            f"A component may have swapped with a neighbour in {counted(flagged, 'window')}, and "
-            f"{names[0]} in {np.count_nonzero(flags[:, 0]):,}. The table of swaps lists them."
-        ]
-        * bool(flagged)
-        + repeated_note(windows.repeated),
+        cautions=cautions,
+        notes=notes + repeated_note(windows.repeated),
         state={"center": found.center, "scale": found.scale, "reach": windows.reach},
     )
     return result, by_component(vectors.ravel() for vectors in found.directions)

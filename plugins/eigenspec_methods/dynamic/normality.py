@@ -35,10 +35,9 @@ from eigenspec_methods.dynamic.windows import (
     Windows,
     described,
     reasons,
-    runs_of,
     windows_of,
 )
-from eigenspec_methods.timeseries.series import TIME_COLUMN, repeated_note
+from eigenspec_methods.timeseries.series import TIME_COLUMN, repeated_note, runs_of
 from eigenspec_methods.timeseries.spans import Length
 
 # Without `every`, windows are thinned until their pairs of rows number no more than this.
@@ -73,9 +72,8 @@ class NormalityOptions(WindowOptions):
 
 def _whole_tests(x: Array, z: Array, seed: int) -> Table:
     (n, p), drawn = x.shape, diagnostics.tested_rows(len(x), seed)
-    outcomes = dict(
-        zip(list(TESTS)[1:3], gaussian.mardia(*gaussian.mardia_moments(z), n, p), strict=True)
-    )
+    skewness, kurtosis = gaussian.mardia(*gaussian.mardia_moments(z), n, p)
+    outcomes = {"mardia_skewness": skewness, "mardia_kurtosis": kurtosis}
     for test, picked in drawn.items():
         sample = x[picked][None]
         own, correlation, usable = gaussian.whitened(sample)
@@ -224,6 +222,14 @@ def _with_windows(whole: Result, rows: Rows, options: NormalityOptions) -> Resul
         tables["rolling_correlations"] = by_time(pairs, correlations, "Each window's correlations.")
     short, singular = len(covered) - len(used), len(chosen) - len(tested)
     thinning = f"One window in {every:,} was tested; the rolling statistics are of all."
+    notes = ["The tests assume independent rows, so autocorrelation alone can make them reject."]
+    if every > 1:
+        notes.append(thinning)
+    if short + singular:
+        notes.append(
+            f"Of {counted(len(covered), 'window')}, {short + singular:,} have no result: "
+            f"{reasons({'too few complete rows': short, 'a singular matrix': singular})}."
+        )
     rejected = (
         f"{share:.0%} ({name})"
         for name, share in zip(TESTS.values(), overall, strict=False)
@@ -246,17 +252,7 @@ def _with_windows(whole: Result, rows: Rows, options: NormalityOptions) -> Resul
         f"are outliers, against {1 - options.outlier_quantile:.1%} in normal samples.",
         methods=f"{whole.methods} This was repeated on a sliding window. {described(options)}"
         + f" {thinning}" * (every > 1),
-        notes=[
-            *whole.notes,
-            "The tests assume independent rows, so autocorrelation alone can make them reject.",
-            *[thinning] * (every > 1),
-            *[
-                f"Of {counted(len(covered), 'window')}, {short + singular:,} have no result: "
-                f"{reasons({'too few complete rows': short, 'a singular matrix': singular})}."
-            ]
-            * bool(short + singular),
-            *repeated_note(windows.line.repeated),
-        ],
+        notes=[*whole.notes, *notes, *repeated_note(windows.line.repeated)],
         state={**whole.state, "every": every},
     )
 

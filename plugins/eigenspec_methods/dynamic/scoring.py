@@ -24,7 +24,7 @@ def directions_at(result: Result, windows: Array) -> Array:
 
 
 def scores_at(model: Model[Any], ticks: Array, x: Array) -> Array:
-    """NaN where a row is incomplete, or no fitted window ends within its own length before it."""
+    """NaN if a row is incomplete, or its window has no result or ended over its length before."""
     state, cycle = model.result.state, model.options.cycle
     ends = model.result.tables["explained_variance"]["time"].view(np.int64)
     places, wanted = cycle_positions(ends, cycle), cycle_positions(ticks, cycle)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +20,7 @@ from eigenspec.plugin import (
     require_rows,
 )
 from eigenspec_methods.common.overflow import require_squarable
-from eigenspec_methods.timeseries.series import Timeline, timeline
+from eigenspec_methods.timeseries.series import Timeline, runs_of, timeline
 from eigenspec_methods.timeseries.spans import (
     DAY,
     HOUR,
@@ -69,12 +68,6 @@ def position_name(position: int, cycle: str | None) -> str:
     if cycle == "hour":
         return f"{position:02}:00"
     return calendar.day_abbr[position - 1] if cycle == "weekday" else calendar.month_abbr[position]
-
-
-def runs_of(values: Array) -> list[slice]:
-    """The runs of equal neighbours."""
-    edges = np.flatnonzero(values[1:] != values[:-1]) + 1
-    return [slice(a, b) for a, b in pairwise([0, *edges, len(values)]) if b > a]
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def check_source(rows: Rows, recipe: Recipe) -> None:
         raise InputError("a correlation matrix is already scaled. Remove `scale: false`.", "scale")
     given = {"weights": recipe.weighting.weights, "frequencies": recipe.weighting.frequencies,
              "correlation": recipe.spearman, "incomplete": recipe.pairwise}  # fmt: skip
-    for option in filter(given.get, given):
+    if option := next((name for name, value in given.items() if value), None):
         raise InputError(
             f"`{option}` acts on rows, but `data` is a {rows.matrix_form} matrix. Remove it.",
             option,

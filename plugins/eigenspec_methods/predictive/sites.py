@@ -102,10 +102,10 @@ def study_of(rows: Rows, options: SharedOptions) -> Study:
     settings = _settings(options, rows.seed)
     training = training_of(sites, settings)
     used = {names[at] for at in training.design.encoder.kept}
-    one_value = f"one value at over {options.screen:.0%} of sites" if options.screen < 1 else ""
+    flat = f"one value at over {options.screen:.0%} of sites" if options.screen < 1 else "constant"
     for name in (name for name in names if name not in used):
         rare = name in levels and not levels[name][0]
-        dropped[name] = f"no level at {FEWEST_AT_LEVEL} sites" if rare else one_value or "constant"
+        dropped[name] = f"no level at {FEWEST_AT_LEVEL} sites" if rare else flat
     return Study(
         training, _sized(settings, options, training, folds), folds, names,
         {name: common for name, (common, _) in levels.items() if name in used},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -48,9 +49,9 @@ def _labelled(codes: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
         if isinstance(code, str) == (codes.dtype == pl.String)
     }
     # Codes that share a label stay apart.
-    names = list(known.values())
+    uses = Counter(known.values())
     known = {
-        code: label if names.count(label) == 1 else f"{label} ({str(code).removesuffix('.0')})"
+        code: label if uses[label] == 1 else f"{label} ({str(code).removesuffix('.0')})"
         for code, label in known.items()
     }
     label = keys.replace_strict(known, default=None, return_dtype=pl.String)

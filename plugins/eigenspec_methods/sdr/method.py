@@ -75,6 +75,15 @@ def _setting(options: Any, estimate: Estimate) -> str:
     )
 
 
+def _mattering(predictors: list[str]) -> str:
+    """What the finding says of the predictors that matter, given strongest first."""
+    count = len(predictors)
+    text = f"Coordinate tests find {count} that {'matters' if count == 1 else 'matter'}"
+    if count > 3:
+        return f"{text}, led by {listed(predictors[:3])}."
+    return f"{text}: {listed(predictors)}." if count else f"{text}."
+
+
 def _fit(
     title: str, estimator: Callable[[Rows, Any], Estimate], rows: Rows, options: Any
 ) -> Result:
@@ -133,9 +142,7 @@ def _fit(
     )
     kept = (
         f"Kept {counted(count, 'direction')} of {predictors} for {options.response}. "
-        f"Coordinate tests find {len(matter)} that matter{'s' * (len(matter) == 1)}"
-        f"{', led by' if len(matter) > 3 else ':' * bool(matter)} {listed(matter[:3])}".rstrip()
-        + "."
+        f"{_mattering(matter)}"
     )
     size = counted(moments.n, "row")
     if options.weights:

@@ -31,8 +31,8 @@ from eigenspec_methods.timeseries.pchip import fill_short_gaps
 from eigenspec_methods.timeseries.series import (
     SeriesOptions,
     Timeline,
-    place,
     repeated_note,
+    row_named,
     timeline,
 )
 from eigenspec_methods.timeseries.spans import Length, Span, commonest_step, span_for
@@ -75,7 +75,9 @@ def _grids(frame: pl.DataFrame, line: Timeline, options: FillOptions) -> list[tu
         else:
             phase = ticks % common.typical_ticks
             stray = int(np.argmax(phase != np.sort(phase)[len(phase) // 2]))
-            where = place(frame, options.by, int(line.rows[run][stray]), ticks[stray], line.dated)
+            where = row_named(
+                frame, options.by, int(line.rows[run][stray]), ticks[stray], line.dated
+            )
             raise InputError(
                 f"the row with {where} is off its series' grid of "
                 f"{common.text(line.dated)}. Give a `step` that every stamp lies on, or round the "

@@ -141,7 +141,7 @@ def date_format(text: pl.Series) -> str:
 
 
 def from_text(text: pl.Series, form: str) -> Stamps:
-    if not reads_clock(form) and (times := _uniform(text, form)) is not None:
+    if form in DATE_FORMATS and (times := _uniform(text, form)) is not None:
         return Stamps(times)
     # Sites share their stamps, so each is parsed once.
     distinct = text.drop_nulls().unique(maintain_order=True)

@@ -47,6 +47,12 @@ class SeriesOptions(Options):
         return self
 
 
+def runs_of(values: Array) -> list[slice]:
+    """The runs of equal neighbours."""
+    edges = np.flatnonzero(values[1:] != values[:-1]) + 1
+    return [slice(a, b) for a, b in pairwise([0, *edges, len(values)]) if b > a]
+
+
 @dataclass(frozen=True)
 class Timeline:
     """The rows that have a place in time, in order of series and then time."""
@@ -62,8 +68,7 @@ class Timeline:
     @property
     def runs(self) -> list[slice]:
         """Where each series lies."""
-        edges = np.flatnonzero(np.diff(self.series)) + 1
-        return [slice(a, b) for a, b in pairwise([0, *edges, len(self.rows)]) if b > a]
+        return runs_of(self.series)
 
     def labels(self, ticks: Array) -> Array:
         return ticks.view("datetime64[us]") if self.dated else ticks
@@ -128,7 +133,7 @@ def timeline(frame: pl.DataFrame, time: str, by: Sequence[str] = ()) -> Timeline
         if len(twice):
             row, at = int(rows[twice[0]]), ticks[twice[0]]
             raise InputError(
-                f"more than one row has {place(frame, by, row, at, dated)} "
+                f"more than one row has {row_named(frame, by, row, at, dated)} "
                 f"({counted(len(twice), 'repeat')} in all). If they are different sites or "
                 "pollutants, add that column to `by`. If they are repeated readings, combine them "
                 "with an `aggregate` step. If the clocks went back then, give the `timestamp` "
@@ -143,8 +148,8 @@ def written(tick: int) -> str:
     return str(np.datetime64(int(tick), "us").astype("datetime64[s]"))
 
 
-def place(frame: pl.DataFrame, by: Sequence[str], row: int, tick: int, dated: bool) -> str:
-    """Names a row in a message."""
+def row_named(frame: pl.DataFrame, by: Sequence[str], row: int, tick: int, dated: bool) -> str:
+    """For a message: `the time 2024-03-01 07:00:00 and site = a`."""
     time = written(tick).replace("T", " ") if dated else tick
     series = (f"{name} = {as_labels(frame[name][row : row + 1])[0]}" for name in by)
     return listed([f"the time {time}", *series])
