@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import eigenspec
 from eigenspec.errors import RUnavailableError
 from eigenspec.plugin import Table
 from eigenspec_methods.sdr import method, slicing
@@ -53,6 +54,14 @@ def test_agrees_with_recorded_dr(case):
 def test_agrees_with_live_dr(dr, case):
     view = view_of(case)
     assert_agrees(case, verdicts(view, ask_dr(view).value))
+
+
+@pytest.mark.parametrize("response", "def")
+def test_partial_sir_of_a_numeric_response_of_two_values_agrees(dr, measures, response):
+    data = measures[measures["site"] != "west"].copy()
+    data[response] = (data[response] > 50) * 1.0
+    fit = eigenspec.fit("partial_sir", data, response=response, group="site")
+    assert set(fit.validate()["verdict"]) == {"agrees", "known difference"}
 
 
 def test_slices_agree_with_live_dr_on_awkward_ties(dr, tmp_path):

@@ -40,6 +40,9 @@ def _inputs(view: View[Any]) -> dict[str, Any]:
     else:
         method = "save" if view.model.method == "save" else "sir"
         slices = len(variables.categories) or options.slices_wanted
+        if variables.group:
+            # The slices are the same, but dr's partial test can be NaN if it expects more of them.
+            slices = min(slices, len(np.unique(variables.y(chunk))))
     if variables.group:
         levels = list(dict.fromkeys(view.result.tables["slices"].labels["group"]))
         level = chunk.codes(variables.group, levels)
