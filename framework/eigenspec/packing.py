@@ -33,7 +33,11 @@ def pack(value: Any, write: Callable[[Any], object], other: Encoder = _refuse) -
             if value.dtype.kind not in "fiubMmU":
                 return {"objects": packed(value.tolist())}
             layout = {"dtype": value.dtype.str, "shape": list(value.shape), "offset": offset}
-            write(value.ravel(order="F").view(np.uint8).data)
+            write(
+                np.ravel(value.filled() if hasattr(value, "mask") else value, order="F")
+                .view(np.uint8)
+                .data
+            )
             offset += value.nbytes
             return {"array": layout}
         if isinstance(value, _LISTS):

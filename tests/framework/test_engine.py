@@ -194,3 +194,16 @@ def test_values_too_large_to_add_are_no_gap():
     complete, counts = Chunk(block, ["a", "b"]).gaps(["a", "b"])
     assert complete.tolist() == [True, False, True]
     assert counts == {"b": 1}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pd.date_range("2020-10-25", periods=3, freq="h", tz="UTC").tz_convert("Europe/London"),
+        np.array([-0.0, 0.0, 1.0]),
+    ],
+)
+def test_values_with_one_label_are_one_group(keys):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    fit = eigenspec.fit("pca", table.assign(g=keys.repeat(10)), by="g")
+    assert [model.result.summary["rows_used"] for model in fit.models] == [20, 10]

@@ -1,4 +1,5 @@
 import pandas as pd
+import polars as pl
 import pytest
 
 
@@ -69,3 +70,25 @@ def test_a_file_is_not_read_by_the_layout_of_the_one_before(read, tmp_path):
     (tmp_path / "3.csv").write_text("".join(["b,a\n", *lines]))
     found = read(tmp_path / "*.csv").columns
     assert found["a"] == [*range(20), *range(20), *(at / 2 for at in range(20))]
+
+
+def test_a_number_stored_as_text_in_one_file_stays_in_its_column(read, tmp_path):
+    pd.DataFrame({"a": [1.5], "b": [20.0]}).to_parquet(tmp_path / "1.parquet")
+    pd.DataFrame({"a": ["2.5"], "b": [30.0]}).to_parquet(tmp_path / "2.parquet")
+    assert read(tmp_path / "*.parquet").columns == {"a": [1.5, 2.5], "b": [20, 30]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [([True, False], [0, 7], [1, 0, 0, 7]), ([None, None], ["a", "b"], [None, None, "a", "b"])],
+)
+def test_every_file_gives_a_label_in_one_type(read, tmp_path, first, second, expected):
+    for name, values in (("1", first), ("2", second)):
+        pl.DataFrame({"g": values, "x": [1.0, 2.0]}).write_parquet(tmp_path / f"{name}.parquet")
+    opened = read(tmp_path / "*.parquet", as_labels=["g"]).source
+    columns = [piece({}).series("g") for part in opened.file_parts(["g"]) for piece in part()]
+    assert pl.concat(columns).to_list() == expected
+
+
+def test_a_stray_line_end_beside_a_quoted_one_adds_no_row(read):
+    assert read(b'a,b,s\n1,2,"x\ny"\n3,5,z\r\r\n4,1,z\n6,6,z\n').columns["a"] == [1, 3, 4, 6]

@@ -42,3 +42,8 @@ def test_a_spec_that_is_not_there(tmp_path):
     for path in (tmp_path, tmp_path / "absent.yaml"):
         with pytest.raises(InputError, match="cannot read the spec"):
             load_spec(path)
+
+
+@pytest.mark.parametrize("name", ["विश्लेषण", "cafe\u0301", "a" * 64])
+def test_an_id_may_be_in_any_script(name):
+    assert load_spec({"analyses": [{"method": "pca", "id": name}]}).analyses[0].id == name

@@ -19,8 +19,11 @@ def as_labels(series: pl.Series) -> pl.Series:
 
     if series.dtype == pl.Datetime:
         return series.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-    text = series.cast(pl.String)
-    return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+    if not series.dtype.is_float():
+        return series.cast(pl.String)
+    # Rounding a small negative number gives -0, which is no level of its own.
+    unsigned = series.abs().zip_with(series == 0, series)
+    return unsigned.cast(pl.String).str.strip_suffix(".0")
 
 
 def as_keys(series: pl.Series) -> pl.Series:
@@ -44,7 +47,9 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
 
 def grouped(series: pl.Series) -> tuple[list[str], NDArray[np.intp], list[tuple[int, int]]]:
     """The levels, all their rows' positions end to end, and where each level's lie."""
-    whole = series.dtype.is_integer() and not series.has_nulls()
+    import polars as pl
+
+    whole = series.dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Int64) and not series.has_nulls()
     low, high = (series.min(), series.max()) if whole else (None, None)
     if isinstance(low, int) and isinstance(high, int) and low >= 0 and high - low < 1 << 16:
         # NumPy sorts integers of up to 16 bits in linear time, faster than they can be hashed.
@@ -53,8 +58,8 @@ def grouped(series: pl.Series) -> tuple[list[str], NDArray[np.intp], list[tuple[
         labels = [str(low + code) for code in np.flatnonzero(counts).tolist()]
         sizes = counts[counts > 0]
     else:
-        frame = series.alias("level").to_frame().with_row_index()
+        frame = as_labels(series).alias("level").to_frame().with_row_index()
         levels, rows = frame.group_by("level").agg("index").drop_nulls().get_columns()
         positions, sizes = rows.explode().to_numpy().astype(np.intp), rows.list.len().to_numpy()
-        labels = as_labels(levels).to_list()
+        labels = levels.to_list()
     return labels, positions, list(pairwise([0, *accumulate(sizes.tolist())]))

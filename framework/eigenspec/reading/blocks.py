@@ -41,6 +41,14 @@ def line_count(block: Block, newline: bytes) -> int:
     return int(ends) + bool(block)
 
 
+def has_stray_ends(block: Block, newline: bytes) -> bool:
+    """Whether the parser sees ends of lines besides the file's own, as in CR CR LF."""
+    if newline == b"\r" or CR not in block:
+        return newline == b"\r" and LF in block
+    view = np.frombuffer(block, np.uint8)
+    return bool(((view[:-1] == CR) & (view[1:] != LF)).any() or view[-1] == CR)
+
+
 def without_blank_lines(block: Block, newline: bytes, separator: str) -> tuple[Block, int]:
     """The block without lines that hold only separators, and how many went."""
     view = np.frombuffer(block, np.uint8)

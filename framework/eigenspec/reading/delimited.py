@@ -9,7 +9,6 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -19,6 +18,7 @@ from eigenspec.errors import InputError
 from eigenspec.reading.arrow import as_block, has_empty_row
 from eigenspec.reading.blocks import (
     Block,
+    has_stray_ends,
     line_count,
     record_end,
     unpadded,
@@ -29,7 +29,7 @@ from eigenspec.reading.layout import footer_lines, records
 from eigenspec.reading.numbers import BadCellError
 from eigenspec.reading.spellings import Spellings
 from eigenspec.reading.streams import blaming
-from eigenspec.reading.typed import NUMERIC, side_by_side, split_frame
+from eigenspec.reading.typed import NUMERIC, in_order, side_by_side, split_frame
 
 BLOCK_BYTES = 1 << 22
 # The parser's cost for each column of a block is spread over at least this much text.
@@ -101,11 +101,11 @@ class Delimited(InspectedText):
         )
         plain = [name for name in numeric if not self.profiles[name].formatted]
         # A blank line becomes a row with no number, so most blocks need no search for one.
-        table = self._parsed(tidy, kinds, plain, keep_blanks=True)
+        table = self._parsed(tidy, kinds, plain, keep_blanks=bool(tidy))
         if table is None or has_empty_row(table[name] for name in plain):
             tidy, blanks = without_blank_lines(tidy, self.newline, separator)
             ledger[self.path, "blanks"] = ledger.get((self.path, "blanks"), 0) + blanks
-            if blanks or (table is not None and table.num_rows != line_count(tidy, self.newline)):
+            if blanks or (table is not None and has_stray_ends(tidy, self.newline)):
                 table = self._parsed(tidy, kinds, plain)
         if table is None and plain:
             table = self._parsed(tidy, kinds, [])
@@ -168,11 +168,10 @@ class Delimited(InspectedText):
                 texts, others, self.notation, self.options
             )
             values, names = side_by_side(values, more), [*names, *written]
-        # Every block gives its columns in one order, however they were parsed.
         ordered = [name for name, kind in kinds.items() if kind in NUMERIC]
-        if names != ordered:
-            values = np.asfortranarray(Chunk(values, names).matrix(ordered))
-        return Chunk(self.screened(values, ordered, ledger), ordered, rest)
+        return Chunk(
+            self.screened(in_order(values, names, ordered), ordered, ledger), ordered, rest
+        )
 
     def _mended(self, block: Block, offset: int) -> bytes:
         """The block as the parser can read it, or an error at the line that it cannot."""

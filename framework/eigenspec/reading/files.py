@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -116,6 +116,8 @@ class FrameFile(TableFile):
 
         super().__init__(path, options)
         self.notes, self._given = notes, frame
+        # The types that its labels share with those of the other files of a table.
+        self.shared_types: Mapping[str, pl.DataType] = {}
         with _readable(path):
             schema = frame.collect_schema()
             self.labelled = [
@@ -157,9 +159,29 @@ class FrameFile(TableFile):
         try:
             block, names, rest, marks = split_frame(frame, kinds, self.notation, self.options)
             ledger[self.path, "marks"] = marks
+            types = self.shared_types
+            rest = pl.DataFrame(
+                [column.cast(types.get(column.name, column.dtype)) for column in rest]
+            )
             return Chunk(self.screened(block, names, ledger), names, rest)
         except BadCellError as error:
             raise InputError(str(error)).at(f"{self.path}, row {start + error.row + 1}") from error
+
+
+def share_types(files: Sequence[TableFile], labels: Sequence[str]) -> None:
+    """Has every file deliver each of these columns in one type, as text files do among them."""
+    typed = [file for file in files if isinstance(file, FrameFile)]
+    if not (typed and labels and files[1:]):
+        return
+    import polars as pl
+
+    schemas: list[Any] = [file.frame.collect_schema() for file in typed]
+    schemas += [dict.fromkeys(labels, pl.String)] * (len(typed) < len(files))
+    tables = [pl.DataFrame(schema={name: schema[name] for name in labels}) for schema in schemas]
+    with _readable(typed[0].path):
+        shared = pl.concat(tables, how="vertical_relaxed").schema
+    for file in typed:
+        file.shared_types = shared
 
 
 @contextmanager

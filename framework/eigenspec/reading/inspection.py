@@ -17,7 +17,7 @@ from eigenspec.reading.blocks import (
     unpadded,
 )
 from eigenspec.reading.files import TableFile
-from eigenspec.reading.layout import SEPARATORS, Layout, Record, find_layout, footer_lines, records
+from eigenspec.reading.layout import SEPARATORS, Record, find_layout, footer_lines, records
 from eigenspec.reading.numbers import Notation, Profile
 from eigenspec.reading.streams import TextStream, blaming
 from eigenspec.reading.typed import ROW_NAMES
@@ -35,21 +35,14 @@ COMPRESSION = 4
 
 
 class InspectedText(TableFile):
-    def __init__(
-        self,
-        path: Path,
-        options: DataFile,
-        content: bytes | None = None,
-        likely: Layout | None = None,
-    ) -> None:
-        """`likely` is the layout of the file before, if there are several."""
+    def __init__(self, path: Path, options: DataFile, content: bytes | None = None) -> None:
         super().__init__(path, options)
         self.stream = TextStream(path, member=options.sheet, content=content)
         self.portable = content is None
         with blaming(self.path):
             if content is None:
                 self.stream = self.stream.decoded(options.encoding)
-            self._inspect(self._head(), likely)
+            self._inspect(self._head())
 
     def _head(self) -> bytes:
         with self.stream.open() as stream:
@@ -69,12 +62,12 @@ class InspectedText(TableFile):
             )
         return head
 
-    def _inspect(self, head: bytes, likely: Layout | None) -> None:
+    def _inspect(self, head: bytes) -> None:
         self.newline = b"\n" if b"\n" in head or b"\r" not in head else b"\r"
         bom = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
         raw = head[bom:].splitlines(keepends=True)[: None if self.fully_profiled else -1]
         lines = [line.decode() for line in raw]
-        layout = self.layout = find_layout(lines, self.options, likely)
+        layout = self.layout = find_layout(lines, self.options)
         self.start = bom + sum(map(len, raw[: layout.preamble]))
         self.header_place = f"{self.path}:{layout.header_line}"
         body = lines[layout.preamble :]

@@ -6,7 +6,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
@@ -19,7 +18,6 @@ from eigenspec.reading.typed import ROW_NAMES, UNNAMED
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 SEARCHED_RECORDS = 150
 SEARCHED_CELLS = 40
-CONFIRMING_LINES = 8
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average)\W*", re.IGNORECASE)
 _UNIT = re.compile(
@@ -62,11 +60,7 @@ def stated_separator(separator: str) -> str:
     return separator
 
 
-def find_layout(lines: Sequence[str], options: DataFile, likely: Layout | None = None) -> Layout:
-    """If its first few lines bear out the `likely` layout, the others are not searched."""
-    with suppress(InputError):
-        if likely and find_layout(lines[: likely.preamble + CONFIRMING_LINES], options) == likely:
-            return likely
+def find_layout(lines: Sequence[str], options: DataFile) -> Layout:
     skipped = max(0, (options.header or 0) - 1)
     candidates = [stated_separator(options.separator)] if options.separator else list(SEPARATORS)
     present = [mark for mark in candidates if any(mark in line for line in lines)]

@@ -17,7 +17,7 @@ from eigenspec.engine.rows import Usage
 from eigenspec.errors import InputError
 from eigenspec.limits import memory_bytes
 from eigenspec.reading.codes import Suspect, flow_mapping
-from eigenspec.reading.files import FrameFile, TableFile, open_parquet
+from eigenspec.reading.files import FrameFile, TableFile, open_parquet, share_types
 from eigenspec.reading.numbering import counted_part, numbered_in_turn
 from eigenspec.reading.rasters import GeoTiff
 from eigenspec.reading.spool import Spool, has_room
@@ -62,7 +62,7 @@ def _matches(pattern: Path) -> list[Path]:
     raise InputError(f"no file matches {pattern}. {hint}", "path")
 
 
-def open_file(path: Path, options: DataFile, before: TableFile | None = None) -> TableFile:
+def open_file(path: Path, options: DataFile) -> TableFile:
     suffix = path.suffix.lower().lstrip(".")
     if suffix in ("parquet", "pq"):
         return open_parquet(path, options)
@@ -89,7 +89,7 @@ def open_file(path: Path, options: DataFile, before: TableFile | None = None) ->
         file = Delimited(path, options.model_copy(update=layout), content)
         file.notes = [*(notes or ()), how]
         return file
-    file = Delimited(path, options, content, getattr(before, "layout", None))
+    file = Delimited(path, options, content)
     if notes is not None:
         file.notes = [*notes, *file.notes[1:]]
     return file
@@ -117,9 +117,7 @@ class FileSource(Dataset):
         if not options.path:
             raise InputError("`path` is missing: name a file, a glob or a list of files.")
         self.options, self.usage, self.executor = options, usage, executor
-        self.files: list[TableFile] = []
-        for path in find_files(options.path):
-            self.files.append(open_file(path, options, self.files[-1] if self.files else None))
+        self.files = [open_file(path, options) for path in find_files(options.path)]
         self.size_hint = sum(file.size_hint for file in self.files)
         if not self.size_hint:
             problem = "there are no rows of data under the line of column names."
@@ -221,6 +219,8 @@ class FileSource(Dataset):
                     raise InputError(problem).at(file.header_place)
             if isinstance(file, FrameFile) and file.labelled:
                 file.use_labels(self.labelled or ())
+        share_types(self.files, [name for name, kind in kinds.items() if kind not in NUMERIC])
+        for file in self.files:
             for part in file.parts(kinds, self.portable):
                 starts = self._rows_before if numbered else None
                 parts.append(partial(counted_part, part, id(self), len(parts), starts))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from eigenspec.contract.options import DataFile
-from eigenspec.engine.chunk import Array, Kind, kind_of
+from eigenspec.engine.chunk import Array, Chunk, Kind, kind_of
 from eigenspec.reading.codes import declared_codes
 from eigenspec.reading.numbers import Marks, Notation, Profile
 
@@ -93,7 +93,12 @@ def split_frame(
         for name, kind in kinds.items()
         if kind not in NUMERIC
     ]
-    return block, [*typed, *written], pl.DataFrame(rest), marks
+    return in_order(block, [*typed, *written], numeric), numeric, pl.DataFrame(rest), marks
+
+
+def in_order(block: Array, names: list[str], ordered: list[str]) -> Array:
+    """Every chunk of a table gives its columns in one order, however they were stored."""
+    return block if names == ordered else np.asfortranarray(Chunk(block, names).matrix(ordered))
 
 
 def side_by_side(left: Array, right: Array) -> Array:

@@ -122,11 +122,11 @@ def write_table(path: Path, table: Table) -> None:
 
     columns = [*table.labels.items(), *table.values.items()]
     arrays = [np.asarray(values) for _, values in columns]
-    length = max(FEWEST_WRITTEN_ROWS, WRITTEN_CELLS // len(arrays))
+    length = max(FEWEST_WRITTEN_ROWS, WRITTEN_CELLS // max(1, len(arrays)))
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.write(csv_header(name for name, _ in columns))
-        for start in range(0, len(table), length):
+        for start in range(0, max(map(len, arrays), default=0), length):
             parts = (array[start : start + length] for array in arrays)
             frame = pl.DataFrame([to_series(str(at), part) for at, part in enumerate(parts)])
             file.write(csv_bytes(frame))

@@ -72,6 +72,11 @@ def _explain(
         if isinstance(found, Mapping) and "expected" not in reason:
             return where, f"{reason}."
         return where, f"{subject} is {shown}: {reason}."
+    if kind in ("string_pattern_mismatch", "string_too_long") and key == "id":
+        return (
+            where,
+            f"`id` is {shown}: it names a folder, so use up to 64 letters, digits, - or _.",
+        )
     if kind == "list_type" and isinstance(found, Mapping):
         return where, f"{subject} is a list: start each entry with `- `."
     if option is None or (kind == "dict_type" and isinstance(where[-1], int)):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from eigenspec.contract.options import Count, DataFile, FilePath, Label, Names, Options, one_or_more
-from eigenspec.registry import NAME
+
+# An id names a folder, so it has no dots or slashes. A count in the pattern is slow to compile.
+ID_PATTERN = r"^\w[\w-]*$"
 
 Format = Literal["svg", "png", "pdf"]
 
@@ -61,19 +63,13 @@ class StepKeys(Options):
     method: str = Field(description="The method or step to run.")
     id: str | None = Field(
         None,
-        json_schema_extra={"pattern": f"^{NAME.pattern}$"},
+        pattern=ID_PATTERN,
+        max_length=64,
         description="Names its results folder. Default: the method's name.",
     )
     figures: Names | None = Field(
         None, description="Figures to draw: their names, `default`, `all` or `none`."
     )
-
-    @field_validator("id")
-    @classmethod
-    def _names_a_folder(cls, value: str | None) -> str | None:
-        if value is not None and not NAME.fullmatch(value):
-            raise ValueError("it names a folder, so use at most 64 letters, digits, - and _")
-        return value
 
 
 class AnalysisKeys(StepKeys):
