@@ -33,11 +33,8 @@ def pack(value: Any, write: Callable[[Any], object], other: Encoder = _refuse) -
             if value.dtype.kind not in "fiubMmU":
                 return {"objects": packed(value.tolist())}
             layout = {"dtype": value.dtype.str, "shape": list(value.shape), "offset": offset}
-            write(
-                np.ravel(value.filled() if hasattr(value, "mask") else value, order="F")
-                .view(np.uint8)
-                .data
-            )
+            filled = np.ma.filled(value) if hasattr(value, "mask") else value
+            write(np.ravel(filled, order="F").view(np.uint8).data)
             offset += value.nbytes
             return {"array": layout}
         if isinstance(value, _LISTS):

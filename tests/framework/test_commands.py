@@ -1,11 +1,16 @@
+import io
 import json
+import sys
+import threading
 
 import jsonschema
 import pandas as pd
 import pytest
 import yaml
 
+import eigenspec
 from eigenspec.cli.setup import shipped_specs
+from eigenspec.engine.progress import progress
 
 SPEC = """\
 data:
@@ -132,3 +137,52 @@ def test_doctor_says_what_is_there(cli, r):
     status, printed = cli("doctor")
     assert status == 0
     assert "ok       psych" in printed
+
+
+@pytest.mark.parametrize(
+    ("columns", "hint"),
+    [("[-a]", "write {all_except: [a]}"), ("[CO]", "Did you mean 'CO(GT)'?")],
+)
+def test_columns_named_as_in_r_get_a_hint(cli, folder, measures, columns, hint):
+    measures.rename(columns={"b": "CO(GT)"}).to_csv("d.csv", index=False)
+    (folder / "s.yaml").write_text(f"data: d.csv\nanalyses: [{{method: pca, columns: {columns}}}]")
+    status, printed = cli("check", "s.yaml")
+    assert status == 2
+    assert hint in printed
+
+
+def test_data_in_place_of_a_spec_and_an_unquoted_glob_get_a_hint(cli, measures):
+    measures.to_csv("d.csv", index=False)
+    assert "`eigenspec init d.csv`" in cli("run", "d.csv")[1]
+    assert "put it in quotes" in cli("run", "s.yaml", "--data", "1.csv", "2.csv")[1]
+
+
+def test_apply_takes_several_files_and_their_own_ids(cli, folder, measures):
+    eigenspec.run({"analyses": [{"method": "pca"}]}, data=measures, out="m-results", report=False)
+    for name in "12":
+        measures.to_csv(f"{name}.csv", index=False)
+    assert cli("apply", "m-results", "1.csv", "2.csv") == (
+        0,
+        "m-scores/pca/scores.csv: 600 rows.\n",
+    )
+    (folder / "new.yaml").write_text("data: {path: 1.csv, id: site}")
+    assert cli("apply", "m-results", "new.yaml")[0] == 0
+    assert (folder / "m-scores/pca/scores.csv").read_text().startswith("row,site,PC1")
+
+
+def test_the_clock_of_a_progress_bar_runs_while_nothing_is_done(monkeypatch):
+    shown = threading.Event()
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+        def write(self, text):
+            if "the slow fit" in text:
+                shown.set()
+            return len(text)
+
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    with progress("Asking R", 2, " fits") as advance:
+        advance(0, "the slow fit")
+        assert shown.wait(30)

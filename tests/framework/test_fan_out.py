@@ -124,3 +124,18 @@ def test_fan_out_is_limited(measures, monkeypatch):
 def test_bad_references(measures, second, message):
     with pytest.raises(InputError, match=message):
         run(measures, {"method": "pca", "by": "site"}, second)
+
+
+def test_from_names_the_columns_that_a_pivot_made(measures):
+    long = measures.drop(columns="site").reset_index().melt("index")
+    pivot = {"method": "pivot", "index": "index", "names": "variable", "values": "value"}
+    spec = {"prepare": [pivot], "analyses": [{"method": "pca", "columns": {"from": "pivot"}}]}
+    assert list(eigenspec.run(spec, data=long)["pca"].tables["loadings"].index) == list("abcdef")
+
+
+@pytest.mark.parametrize(("again", "cautions"), [({}, 1), ({"weights": "f"}, 0)])
+def test_weights_that_an_input_has_are_not_dropped_in_silence(measures, again, cautions):
+    first = {"method": "pca", "columns": list("abcd"), "components": 2, "weights": "f"}
+    second = {"method": "additive", "input": "pca", "response": "e", **again}
+    run = eigenspec.run({"analyses": [first, second]}, data=measures)
+    assert sum("pca has `weights: f`" in text for _, text in run.cautions) == cautions

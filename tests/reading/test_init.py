@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,7 +37,7 @@ def test_it_shows_what_it_found_and_writes_a_spec_that_runs(cli, folder, measure
         "missing": ["ND", -999],
         "missing_in": {"answer": [99]},
         "text": ["c"],
-        "id": ["no", "fips"],
+        "id": ["site", "no", "fips"],
     }
     assert spec["analyses"][0]["columns"] == ["a", "b", "d", "e", "f", "answer"]
     assert len(fit.tables["eigenvalues"]) == 6
@@ -127,3 +129,17 @@ def test_a_table_with_no_numbers(cli, folder):
 def test_real_data(cli, folder, shared, name):
     spec, _, fit = starter(cli, folder, shared / "data" / name)
     assert len(fit.tables["eigenvalues"]) == len(spec["analyses"][0]["columns"])
+
+
+def test_a_long_table_gets_a_pivot_that_runs(cli, folder):
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    wide = pd.DataFrame(values, columns=["no2", "o3", "co"]).assign(
+        site=[f"s{n}" for n in range(30)]
+    )
+    wide.melt("site").to_csv("long.csv", index=False)
+    assert "CHECK" in cli("init", "long.csv")[1]
+    [step] = re.findall(r"#   - (\{method: pivot.*)", (folder / "long.yaml").read_text())
+    (folder / "s.yaml").write_text(
+        f"data: long.csv\nprepare: [{step}]\nanalyses: [{{method: pca}}]"
+    )
+    assert "3 variables in 30 rows" in cli("run", "s.yaml", "--no-report")[1]

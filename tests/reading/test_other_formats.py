@@ -169,3 +169,16 @@ def test_real_files_as_they_are(read, shared):
     assert np.array(book.columns["AH"], float) == pytest.approx(
         np.array(text.columns["AH"], float), abs=5.1e-5, nan_ok=True
     )
+
+
+def test_labelled_codes_that_are_analysed_as_numbers_are_noted(folder, measures):
+    table = measures.assign(site=pd.Categorical(measures["site"]))
+    table.to_stata("t.dta", write_index=False)
+
+    def notes(**options):
+        return eigenspec.run(
+            {"data": "t.dta", "analyses": [{"method": "pca", **options}]}
+        ).fitted.notes
+
+    assert notes()[0].startswith("site: analysed as numeric codes")
+    assert notes(by="site") == []

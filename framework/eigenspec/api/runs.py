@@ -106,12 +106,12 @@ class Run(Mapping[str, Fit]):
         """Write the per-row tables for new data. Returns each file with a line about it."""
         files = self.fitted.new_files()
         source = self.fitted.open_new(files, data)
-        scorings = {}
+        ids, scorings = self.fitted.ids_for(source), {}
         for step in self.fitted.analyses:
             for at, (name, scorer) in enumerate(for_new_data(self.fitted.scorers(step)).items()):
                 # Beyond its main table, an analysis gives what the new columns allow.
                 with suppress(LacksColumnsError) if at else nullcontext():
-                    scoring = self.fitted.on_new_data(scorer, files, source, self.fitted.data.id)
+                    scoring = self.fitted.on_new_data(scorer, files, source, ids)
                     scorings[f"{step}/{name}"] = scoring
         if not scorings:
             raise InputError("none of this run's analyses can score new rows.")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from eigenspec.cli import analysing, extending, listing, setup, starting
 from eigenspec.errors import EigenspecError
@@ -37,7 +37,9 @@ def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
         return app(list(arguments), exit_on_error=False) or 0
-    except CycloptsError:
+    except CycloptsError as error:
+        if isinstance(error, UnusedCliTokensError) and "--data" in arguments:
+            print('If a glob gave these, put it in quotes: --data "sites/*.csv".', file=sys.stderr)
         return 2
     except EigenspecError as error:
         print(f"Error: {error}", file=sys.stderr)

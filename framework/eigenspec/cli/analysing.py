@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from eigenspec.cli.listing import warn_of_broken_plugins
 from eigenspec.errors import EigenspecError, InputError, RUnavailableError
-from eigenspec.wording import counted
+from eigenspec.wording import counted, listed
 
 if TYPE_CHECKING:
     from eigenspec.api import Run
@@ -111,19 +112,27 @@ def check(spec: Path, /, *, data: str | None = None) -> None:
 
 
 def apply(
-    results: Path, data: str, /, *, out: Path, rows: Literal["csv", "parquet"] | None = None
+    results: Path,
+    *data: str,
+    out: Path | None = None,
+    rows: Literal["csv", "parquet"] | None = None,
 ) -> None:
     """Score new data with a saved run.
 
     Args:
         results: A folder that `run` wrote.
-        data: The new file or glob, or a YAML file whose `data` says how to read it.
-        out: The folder to write the scores and predictions to.
+        data: The new files or glob, or a YAML file whose `data` says how to read them.
+        out: The folder to write the scores and predictions to. Default: the results folder's name
+            with `-scores`.
         rows: Their format. Default: csv, or GeoTIFF for a raster.
     """
     from eigenspec import api
 
-    for path, outcome in api.load(results).apply(data, out, rows=rows).items():
+    if not data:
+        raise InputError(f"name the new data, as in `eigenspec apply {results} new.csv`.")
+    out = out or Path(f"{results.resolve().name.removesuffix('-results')}-scores")
+    given = list(data) if data[1:] else data[0]
+    for path, outcome in api.load(results).apply(given, out, rows=rows).items():
         print(f"{path}: {outcome}")
 
 
@@ -167,20 +176,28 @@ def _validate_one(
     validation = result.validation = validate(session, time_limit=time_limit)
     result.save(out, report=report)
     _summarise(result)
-    remarks: dict[str, list[str]] = {}
+    for remark in _remarks(validation)[:30]:
+        print(f"  {remark}")
+    counts = "; ".join(f"{verdict} in {count}" for verdict, count in validation.counts.items())
+    print(f"Verdicts, by table: {counts}.")
+    print(f"Report: {out / 'report.html'}" if report else f"Results: {out}")
+    return validation
+
+
+def _remarks(validation: "Validation") -> list[str]:
+    """What did not agree. A reason is given once, however many tables and fits it concerns."""
+    tables: dict[tuple[str, str], dict[str, list[str]]] = {}
     for model, found in validation.checks:
         if found.verdict not in ("agrees", "no reference"):
             size = found.difference and f"By {found.difference:.2g}, past {found.tolerance:.2g}. "
             reason = f"{size if size and found.verdict == 'differs' else ''}{found.note}"
-            remarks.setdefault(f"{model.title}: {found.verdict} in {{}}. {reason}", []).append(
+            tables.setdefault((found.verdict, reason), {}).setdefault(model.title, []).append(
                 found.table
             )
-    for remark, tables in list(remarks.items())[:30]:
-        print(f"  {remark.replace('{}', ', '.join(tables), 1)}")
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in validation.counts.items())
-    print(f"Verdicts: {counts}.")
-    print(f"Report: {out / 'report.html'}" if report else f"Results: {out}")
-    return validation
+    return [
+        f"{listed(fits, 6)}: {verdict} in {listed(dict.fromkeys(chain(*fits.values())))}. {reason}"
+        for (verdict, reason), fits in tables.items()
+    ]
 
 
 def _summarise(result: "Run") -> None:

@@ -42,7 +42,7 @@ def init(
 
     if not data:
         raise InputError("name the data, as in `eigenspec init measurements.csv`.")
-    out = out or Path(f"{name_of(data[0] if len(data) == 1 else data[0].parent / '*')}.yaml")
+    out = out or Path(f"{name_of(data)}.yaml")
     if out.exists():
         raise InputError(f"{out} already exists, and is untouched. Name another with `--out`.")
     given = {"path": data, "sheet": sheet, "encoding": encoding, "separator": separator,

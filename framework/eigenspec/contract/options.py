@@ -72,7 +72,9 @@ def _columns(value: Any) -> tuple[str, ...]:
         return value
     if not isinstance(value, Mapping):
         if not (names := _names(value)) and not isinstance(value, tuple):
-            raise ValueError("expected at least one column; leave the option out instead")
+            raise ValueError(
+                "expected at least one column; for the default, if it has one, leave it out"
+            )
         return names
     if list(value) == ["all_except"]:
         return Selector(_names(value["all_except"]))

@@ -6,7 +6,6 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
@@ -16,6 +15,7 @@ import numpy as np
 
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part, Piece, add_ledger
+from eigenspec.engine.progress import progress
 from eigenspec.limits import require_memory
 
 T = TypeVar("T")
@@ -47,19 +47,6 @@ def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
-
-
-@contextmanager
-def progress(label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
-    """A bar that appears on a terminal once the work has lasted a second."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda done: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(desc=label, total=total, unit=unit, unit_scale=total > 9999, delay=1,
-              leave=False) as bar:  # fmt: skip
-        yield bar.update
 
 
 def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:

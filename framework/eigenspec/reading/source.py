@@ -152,6 +152,12 @@ class FileSource(Dataset):
             return self.options.labels
         return tuple(name for name in self._coded if self._is_label(name))
 
+    @property
+    def codes_as_numbers(self) -> list[str]:
+        """The columns with value labels whose codes are used as values."""
+        used = self.usage.values
+        return [name for name in self._coded if name in used and self.kinds[name] == "number"]
+
     def settle(self, names: set[str]) -> bool:
         """Read on through columns that were empty at the top. True if any of them is not."""
         files = [file for file in self.files if not file.fully_profiled]

@@ -15,7 +15,7 @@ import numpy as np
 
 from eigenspec.contract.checks import Check
 from eigenspec.contract.result import Model, Table
-from eigenspec.engine.executor import progress
+from eigenspec.engine.progress import progress
 from eigenspec.engine.rows import MatrixOnly
 from eigenspec.report.drawing import Drawn, available, chosen, draw_and_save
 from eigenspec.report.formatting import Shown, number, show
@@ -62,9 +62,19 @@ def cautions_of(models: Sequence[Model[Any]]) -> list[tuple[str, str]]:
         if uneven and summary["rows_dropped"] > summary["rows_used"]:
             worst = max(model.missing, key=model.missing.__getitem__)
             cautions.append(f"Over half of the rows were dropped for gaps, most often in {worst}.")
+        if (source := model.input) and (dropped := _weights_left_behind(model, source)):
+            cautions.append(f"{source.id} has `{dropped}`, but this has none. Add it if it should.")
         for caution in cautions:
             titles.setdefault((model.id, caution), []).append(model.title)
     return [(listed(names, 3), caution) for (_, caution), names in titles.items()]
+
+
+def _weights_left_behind(model: Model[Any], source: Model[Any]) -> str:
+    """The option, as written, that weights an analysis's input and could weight it too."""
+    for key in ("weights", "frequencies"):
+        if (column := getattr(source.options, key, None)) and not getattr(model.options, key, True):
+            return f"{key}: {column}"
+    return ""
 
 
 def findings_of(models: Sequence[Model[Any]]) -> list[tuple[str, str]]:
@@ -81,9 +91,12 @@ def check_lines(checks: Sequence[tuple[Model[Any], Check]]) -> list[tuple[str, C
     for model, check in sorted(checks, key=lambda pair: VERDICTS.index(pair[1].verdict)):
         alike = replace(check, table="") if check.difference is None else check
         lines.setdefault((", ".join(model.labels.values()), alike), []).append(check.table)
-    return [
-        (label, replace(check, table=", ".join(tables))) for (label, check), tables in lines.items()
-    ]
+    shown, note = [], ""
+    for (label, check), tables in lines.items():
+        repeated, note = check.note and check.note == note, check.note
+        brief = "As above." if repeated else note
+        shown.append((label, replace(check, table=", ".join(tables), note=brief)))
+    return shown
 
 
 def render(template: str, **content: Any) -> str:
@@ -139,6 +152,7 @@ class Report:
         parts = []
         with progress("Drawing", len(sections), " steps") as advance:
             for section in sections:
+                advance(0, section.id)
                 parts.append(self._part(section, [m for m in fitted.models if m.id == section.id]))
                 advance(1)
         comparisons = list(self._comparisons())
@@ -164,7 +178,8 @@ class Report:
 
     def _part(self, section: Section, models: list[Model[Any]]) -> Part:
         part = part_of(models, section.declared.title)
-        part.checks = check_lines([pair for pair in self.checks if pair[0].id == section.id])[:60]
+        if section.declared.reference or section in self.session.spec.analyses:
+            part.checks = check_lines([p for p in self.checks if p[0].id == section.id])[:60]
         part.reference = section.declared.reference.call if section.declared.reference else ""
         most = DRAWN_BY_DEFAULT if section.figures is None else DRAWN_ON_REQUEST
         for at, model in enumerate(models[:most], 1):

@@ -120,7 +120,9 @@ def csv_header(names: Iterable[str]) -> bytes:
 def write_table(path: Path, table: Table) -> None:
     import polars as pl
 
-    columns = [*table.labels.items(), *table.values.items()]
+    # A variable may be called `variable`. As in per-row tables, the user's name gives way.
+    named = ((f"data.{n}" if n in table.labels else n, v) for n, v in table.values.items())
+    columns = [*table.labels.items(), *named]
     arrays = [np.asarray(values) for _, values in columns]
     length = max(FEWEST_WRITTEN_ROWS, WRITTEN_CELLS // max(1, len(arrays)))
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -75,6 +75,10 @@ class Fitted:
         source.kinds |= {name: "text" for name in self.data.text if name in source.kinds}
         return source
 
+    def ids_for(self, source: Any) -> Sequence[str]:
+        """The `id` columns that new data declares, or else those of the training data."""
+        return source.options.id or self.data.id
+
     def on_new_data(
         self,
         scorer: Scorer,
@@ -120,7 +124,8 @@ class Scoring:
         ]
         cautions = [caution for model in results for caution in model.result.cautions]
         if self.lines < self.rows:
-            reason = "lacked a value or belonged to no fitted group"
+            grouped = bool(self.scorer.fits[0][0].group)
+            reason = "lacked a value" + " or belonged to no fitted group" * grouped
             dropped.append(f"{counted(self.rows - self.lines, 'row')} {reason}.")
         return " ".join([f"{counted(self.lines, 'row')}.", *dropped, *cautions])
 

@@ -65,6 +65,7 @@ class Planner:
             dataset = attach(dataset, prepared, self.context)
             steps.append(prepared)
             if changes.open_ended:
+                self._note_kept(section, options, prepared.changes)
                 planned = self._ahead(self.spec.prepare[len(steps) :], dataset)
         return dataset, steps
 
@@ -84,7 +85,7 @@ class Planner:
                 for name in changes.reads:
                     resolver.check(name, LABEL, "")
             note_usage(self.context, options, changes)
-            self.kept[section.id] = getattr(options, "columns", ())
+            self._note_kept(section, options, changes)
             planned.append((section, options, changes))
             if changes.open_ended:
                 return planned
@@ -93,6 +94,11 @@ class Planner:
         for section in self.spec.analyses:
             self._check_analysis(section, kinds, keys)
         return planned
+
+    def _note_kept(self, section: Section, options: Options, changes: Changes) -> None:
+        """`{from: ID}` means a step's `columns`, or without that option the numbers it adds."""
+        added = [name for name, kind in changes.writes.items() if kind == "number"]
+        self.kept[section.id] = getattr(options, "columns", added)
 
     def _check_analysis(self, section: Section, kinds: Mapping[str, Kind], keys: Any) -> None:
         resolver = self._resolver(kinds, [*keys, *filter(None, [section.by])])

@@ -69,6 +69,11 @@ class Session:
             *fitter.notes,
             *([f"Left out for holding no value: {listed(empty)}."] if empty else []),
         ]
+        if coded := getattr(self.source, "codes_as_numbers", ()):
+            notes.append(
+                f"{listed(coded)}: analysed as numeric codes, though the file gives them labels. "
+                "That suits a scale, but not unordered categories."
+            )
         data = self.spec.data
         if (labelled := getattr(self.source, "labelled", None)) is not None:
             data = data.model_copy(update={"labels": labelled})

@@ -53,6 +53,10 @@ class Resolver:
         if kind is None and not self.lenient:
             if "," in name and all(part.strip() in self.kinds for part in name.split(",")):
                 raise InputError(f"write a list of columns in brackets: [{name}].", option)
+            if name[:1] in "-!" and name[1:] in self.kinds:
+                raise InputError(
+                    f"to leave columns out, write {{all_except: [{name[1:]}]}}.", option
+                )
             raise InputError(f"no column {name!r}. {choices(name, self.kinds)}", option)
         if role.kind == "number" and kind in ("text", "time"):
             raise InputError(
@@ -79,7 +83,10 @@ class Resolver:
             skipped = taken | {name for item in value for name in self._matches(item, option)}
             names = self._fitting([n for n in self.kinds if n not in skipped], role)
             if not names and not self.lenient:
-                raise InputError(f"no numeric column is left for `{option}`.", option)
+                raise InputError(
+                    f"no {'numeric ' * (role.kind == 'number')}column is left for `{option}`.",
+                    option,
+                )
             return tuple(names)
         names = []
         for item in value:

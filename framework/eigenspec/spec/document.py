@@ -38,6 +38,9 @@ class _Composer(yaml.CSafeLoader):
     }
 
 
+DATA_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".sav", ".dta", ".rds", ".tif")
+
+
 @dataclass
 class Document:
     """A spec's content, and where each piece of it stands."""
@@ -54,6 +57,9 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    if path.suffix.lower() in DATA_SUFFIXES:
+        problem = f"this is data, not a spec. `eigenspec init {path}` writes a spec for it."
+        raise InputError(problem).at(str(path))
     try:
         with path.open("rb") as file:
             text = file.read(limits.SPEC_BYTES + 1)

@@ -82,4 +82,6 @@ def _explain(
     if option is None or (kind == "dict_type" and isinstance(where[-1], int)):
         return where, f"found {shown} where keys and values were expected, as in `method: pca`."
     hint = choices(str(found), allowed_values(option.schema)).partition("Allowed")[0]
+    if isinstance(found, list) and "for_each" in other_keys and "list" not in option.form:
+        hint = f"For a fit with each, write `for_each: {{{key}: [...]}}`. "
     return where, f"{subject} cannot be {shown}. {hint}Allowed: {option.form}."

@@ -75,11 +75,12 @@ def is_matrix(found: Survey) -> bool:
 def starter_spec(found: Survey, paths: Sequence[Path], destination: Path) -> str:
     near = [_quoted(_relative(path, destination.absolute().parent)) for path in paths]
     source = near[0] if len(near) == 1 else f"[{', '.join(near)}]"
+    title = f"A first look at {name_of(paths)}" + _NO_ROWS * is_matrix(found)
     lines = [
         *_comment(f"Run it with `eigenspec run {destination.name}`. `eigenspec methods` lists the "
                   "methods, and `eigenspec methods pca` the options of one. For other studies, "
                   "run `eigenspec demo` with survey, predictive or dynamic."),
-        f"title: {_quoted(f'A first look at {name_of(paths[0])}')}",
+        f"title: {_quoted(title)}",
         "data:",
     ]  # fmt: skip
     if is_matrix(found):
@@ -105,6 +106,10 @@ def starter_spec(found: Survey, paths: Sequence[Path], destination: Path) -> str
 
 
 _ROWS = "CHECK: this is a placeholder. Put here how many rows the matrix was computed from."
+_NO_ROWS = " (its number of rows is a placeholder)"
+_SITE = re.compile(r"(?:site|station|location)(?:[ _.]?name)?", re.IGNORECASE)
+_MEASURED = re.compile(r"(?:variable|pollutant|parameter|analyte)(?:[ _.]?name)?", re.IGNORECASE)
+_VALUE = re.compile(r"value|concentration|measurement|result", re.IGNORECASE)
 
 
 def _data(found: Survey) -> Iterator[str]:
@@ -129,18 +134,36 @@ def _data(found: Survey) -> Iterator[str]:
             2,
         )
         yield from _sequence("  text", options.text)
-    if ids := [column.name for column in found.columns if column.role == "identifier"]:
-        yield from _sequence("  id", ids[:MOST_IDS])
+    if ids := _ids(found):
+        yield from _sequence("  id", ids)
+
+
+def _ids(found: Survey) -> list[str]:
+    sites = [c.name for c in found.columns if c.kind == "text" and _SITE.fullmatch(c.name)]
+    others = [column.name for column in found.columns if column.role == "identifier"]
+    return list(dict.fromkeys([*sites, *others]))[:MOST_IDS]
 
 
 def _prepare(found: Survey) -> Iterator[str]:
+    steps = []
     if times := [column.name for column in found.columns if column.role == "time"]:
+        steps.append(f"timestamp, columns: [{', '.join(map(_quoted, times))}]")
+    names = [c.name for c in found.columns if c.kind == "text" and _MEASURED.fullmatch(c.name)]
+    values = [c.name for c in found.columns if c.kind == "number" and _VALUE.fullmatch(c.name)]
+    if names and values:
+        yield "# CHECK: this seems to be a long table. For a column per variable, pivot it."
+        index = ", ".join(map(_quoted, [*_ids(found)[:1], *["time"] * bool(times)]))
+        steps.append(
+            f"pivot, index: [{index}], names: {_quoted(names[0])}, values: {_quoted(values[0])}"
+        )
+    if steps:
         yield "# prepare:"
-        yield f"#   - {{method: timestamp, columns: [{', '.join(map(_quoted, times))}]}}"
+        yield from (f"#   - {{method: {step}}}" for step in steps)
 
 
-def name_of(path: Path) -> str:
-    """A file's name without its suffixes; for a glob, its folder's."""
+def name_of(paths: Sequence[Path]) -> str:
+    """A file's name without its suffixes; for a glob or several files, their folder's."""
+    path = paths[0].parent / "*" if paths[1:] else paths[0]
     parts = (part for part in reversed(path.absolute().parts) if not glob.has_magic(part))
     return (path.name if path.exists() else next(parts)).partition(".")[0].strip("/") or "analysis"
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenspec.contract.checks import Check, Verdict
 from eigenspec.contract.result import Model, Table
-from eigenspec.engine.executor import progress
+from eigenspec.engine.progress import progress
 from eigenspec.errors import InputError, RUnavailableError
 from eigenspec.rbridge.client import TIME_LIMIT_SECONDS, shared_r
 from eigenspec.registry import registry
@@ -65,6 +65,7 @@ def validate(
             )
             per_row = list(session.scorings(models[0].id))
             for view, given in zip(views, inputs, strict=True):
+                advance(0, view.model.title)
                 tables = [*view.result.tables, *per_row, *(["summary"] if kind == "method" else [])]
                 found = _checks(reference, view, given, tables, validation.versions, time_limit)
                 validation.checks += [(view.model, check) for check in found]
