@@ -26,9 +26,9 @@ def _eigenvalues(canvas: Canvas, view: View[Any]) -> str:
 def _directions(canvas: Canvas, view: View[Any]) -> str:
     table = view.result.tables["directions"]
     variables = table["variable"].tolist()
-    axes = heatmap(canvas, table.array, variables, list(table.values), "Coefficient", 1)
+    axes = heatmap(canvas, table.array, variables, list(table.values), "Entry in the direction", 1)
     axes.set_title("Directions")
-    return "Each variable's coefficient in each direction. Red is positive and blue negative."
+    return "Each variable's entry in each direction. Red is positive and blue negative."
 
 
 DIRECTION_FIGURES: tuple[Figure[Any], ...] = tuple(

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, GREY, SEQUENTIAL, WIDTH, Axes, Canvas, panels, shortened
 from eigenspec.plugin import Array, Figure, View
+from eigenspec_methods.common.wording import ENTRY
 from eigenspec_methods.dynamic.scoring import component_names, directions_at
 from eigenspec_methods.dynamic.timeplots import Bins, cycle_axis, cycle_label, trailing_means
 from eigenspec_methods.dynamic.windows import cycle_positions, length_of, position_name
@@ -99,7 +100,7 @@ def _drawn_places(view: View[Any]) -> list[int]:
 
 
 def _draw_place(grid: list[Axes], view: View[Any], place: int, order: int, shown: Array) -> None:
-    """The smoothed coefficients at one place in the cycle, and their mean sizes."""
+    """The smoothed directions at one place in the cycle, and their mean sizes."""
     kind, times = view.options.cycle, view.result.tables["explained_variance"]["time"]
     own = np.flatnonzero(cycle_positions(times.view(np.int64), kind) == place)
     ticks, reach = times[own].view(np.int64), view.result.state["reach"][own]
@@ -137,15 +138,15 @@ def directions(canvas: Canvas, view: View[Any]) -> str:
         axes.tick_params(labelsize=7.5)
         whole.label(axes, "", 4 if len(names) > 2 else 5)
     grid[0].set_yticks(levels, [shortened(options.columns[at], 18) for at in shown], fontsize=9)
-    grid[0].set_ylabel("Coefficient (each band runs from −1 to 1)")
+    grid[0].set_ylabel(f"{ENTRY} (each band is −1 to 1)")
     grid[len(grid) // 2].set_xlabel(f"{shortened(options.time)} (window's end)")
     canvas.suptitle("Directions over time")
     if options.cycle:
         canvas.legend(loc="outside lower center", ncols=4)
     return (
-        f"Each variable's coefficient in each component, smoothed by a mean over "
+        f"Each variable's entry in each direction, smoothed by a mean over "
         f"{length_of(options)}. The line across each band is zero, and the numbers are mean "
-        "absolute coefficients."
+        "absolute entries."
         + f" The {MOST_VARIABLES} variables largest in {names[0]} are shown."
         * (p > MOST_VARIABLES)
     )

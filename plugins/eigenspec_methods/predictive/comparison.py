@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, GREY, Canvas, panels, shortened
 from eigenspec.plugin import Comparison, Model, Table, numbered
-from eigenspec_methods.common.wording import sentences
+from eigenspec_methods.common.wording import ENTRY, sentences
 from eigenspec_methods.predictive.figures import MOST_PANELS
 from eigenspec_methods.predictive.options import SharedOptions
 from eigenspec_methods.predictive.wording import scheme
@@ -80,15 +80,15 @@ def _draw(canvas: Canvas, models: Sequence[Model[Any]]) -> str:
                 steps, edges, orientation="horizontal", fill=True, color=COLOURS[at]
             )
         axes.axvline(0, color=GREY, linewidth=0.6)
-        axes.set(title=name, xlabel="Weight in the direction")
+        axes.set(title=name, xlabel=ENTRY)
     grid[0].set_yticks(range(len(shown)), [shortened(name, 24) for name in shown])
     grid[0].set_ylim(len(shown) - 0.4, -0.6)
     titles = [shortened(model.title, 40) for model in models]
     across = len(titles) if sum(len(title) + 7 for title in titles) <= 100 else 2
     canvas.legend(list(bars.values()), titles, loc="outside lower center", ncols=across)
-    canvas.suptitle("Loadings by method")
+    canvas.suptitle("Directions by method")
     return sentences(
-        "Each pollutant's weight in each method's unit direction, with bars in the legend's order.",
+        "Each pollutant's entry in each method's direction, with bars in the legend's order.",
         f"The first {len(models)} analyses are shown." * (len(every) > len(models)),
         f"The first {len(shown)} pollutants are shown." * (len(pollutants) > len(shown)),
     )

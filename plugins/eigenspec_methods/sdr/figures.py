@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, GREY, WIDTH, Axes, Canvas, heatmap, panels, points, shortened
 from eigenspec.plugin import Array, Chunk, Figure, Model, View
-from eigenspec_methods.common.wording import sentences
+from eigenspec_methods.common.wording import ENTRY, sentences
 from eigenspec_methods.sdr.observations import Variables, counting
 
 FIRST_PANELS = 4
@@ -96,9 +96,11 @@ def eigenvalues(canvas: Canvas, view: View[Any]) -> str:
 
 def directions(canvas: Canvas, view: View[Any]) -> str:
     table = view.result.tables["standardised_directions"]
-    axes = heatmap(canvas, table.array, table.labels["variable"], list(table.values), "Coefficient")
+    axes = heatmap(canvas, table.array, table.labels["variable"], list(table.values), ENTRY)
     axes.set_title(f"Standardised directions for {shortened(view.options.response)}")
-    return "Each standardised predictor's coefficient. Red is positive and blue negative."
+    return (
+        "Each standardised predictor's entry in each direction. Red is positive and blue negative."
+    )
 
 
 FIGURES: list[Figure[Any]] = [
