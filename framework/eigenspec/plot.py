@@ -25,6 +25,7 @@ __all__ = ["COLOURS", "DIVERGING", "FEW_DOTS", "GREY", "MOST_DOTS", "SEQUENTIAL"
 # Okabe and Ito's palette, and colour maps that readers with any colour vision can order.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 GREY = "#6b7280"
+LEADER = "#374151"
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "viridis"
 
@@ -35,6 +36,8 @@ FEW_DOTS = 300
 MOST_DOTS = 3000
 MOST_TICKS = 60
 MOST_PRINTED_CELLS = 400
+# A name more lines of text than this from its arrow would be read as another's.
+MOST_LINES_AWAY = 5
 
 
 def shortened(name: object, most: int = 30) -> str:
@@ -148,6 +151,66 @@ class _DataCoordinates:
         return axes.transData
 
 
+def _settle_ticks(axes: Axes) -> None:
+    """Keeping the aspect moves the limits, and a tick that appeared late would find no margin."""
+    if axes.get_adjustable() == "datalim":
+        axes.apply_aspect()
+        (low, high), ticks = sorted(axes.get_ylim()), axes.get_yticks()
+        axes.set_yticks(ticks[np.abs(ticks - (low + high) / 2) < 0.48 * (high - low)])
+
+
+def _places_beyond(tips: Array, widths: Array, height: float) -> Array:
+    """The inner ends of labels that keep their arrows' order from top to bottom on each side.
+
+    All is in pixels from the origin.
+    """
+    places = np.empty_like(tips)
+    for side, own in ((1, tips[:, 0] >= 0), (-1, tips[:, 0] < 0)):
+        at = np.flatnonzero(own)[np.argsort(tips[own, 1], kind="stable")]
+        across, up, steps = side * tips[at, 0], tips[at, 1], height * np.arange(len(at))
+        # Halfway between pushing crowded labels up and pushing them down.
+        slack = up - steps
+        raised, lowered = np.maximum.accumulate(slack), np.minimum.accumulate(slack[::-1])[::-1]
+        for one, level in zip(at, steps + (raised + lowered) / 2, strict=True):
+            # The stretch of each arrow that lies at this label's height.
+            shares = (level + np.array([[-0.5], [0.5]]) * height) / np.where(up == 0, 1e-9, up)
+            met = (shares.max(axis=0) >= 0) & (shares.min(axis=0) <= 1)
+            starts, ends = np.sort(shares.clip(0, 1), axis=0)[:, met] * across[met]
+            inner = abs(tips[one, 0]) + height / 2
+            for start, end in sorted(zip(starts, ends, strict=True)):
+                if start < inner + widths[one]:
+                    inner = max(inner, end + height / 2)
+            places[one] = side * inner, level
+    return places
+
+
+def _label_beyond(
+    axes: Axes, xy: Array, names: Sequence[str], colours: Sequence[str], **style: Any
+) -> bool:
+    """Puts each name beyond its arrow's tip, if all of them then lie near it and in the axes."""
+    texts = [
+        axes.text(0, 0, name, color=colour, va="center", in_layout=False, zorder=5, **style)
+        for name, colour in zip(names, colours, strict=True)
+    ]
+    widths, heights = np.transpose([text.get_window_extent().size for text in texts])
+    origin, height = axes.transData.transform((0, 0)), 1.15 * heights.max()
+    tips = axes.transData.transform(xy) - origin
+    inner = _places_beyond(tips, widths, height)
+    strayed = np.hypot(*(inner - tips).T).max() > MOST_LINES_AWAY * height
+    outer = inner + np.column_stack([np.sign(inner[:, 0]) * widths, np.sign(inner[:, 1]) * heights])
+    if strayed or not all(axes.bbox.contains(*corner) for corner in outer + origin):
+        for text in texts:
+            text.remove()
+        return False
+    for text, tip, at in zip(
+        texts, xy, axes.transData.inverted().transform(inner + origin), strict=True
+    ):
+        text.set(position=at, ha="left" if tip[0] >= 0 else "right")
+        axes.plot(*np.transpose([tip, at]), color=LEADER, linewidth=0.4, zorder=4, scalex=False,
+                  scaley=False)  # fmt: skip
+    return True
+
+
 def label_points(
     axes: Axes,
     x: Array,
@@ -167,19 +230,26 @@ def label_points(
     canvas: Any = axes.get_figure(root=True)
     if canvas.get_layout_engine() is not None:
         canvas.get_layout_engine().execute(canvas)
+        if axes.get_adjustable() == "datalim":
+            for panel in canvas.axes:
+                _settle_ticks(panel)
+            canvas.get_layout_engine().execute(canvas)
         canvas.set_layout_engine(None)
     axes.apply_aspect()
     extras: dict[str, Any] = {}
-    if arrows:
-        extras |= {"x_lines": [[0, at] for at in x], "y_lines": [[0, at] for at in y]}
     if backed:
         extras["bbox"] = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6}
     narrow = axes.bbox.width / canvas.dpi < 3.6
+    names, size = [shortened(name, 16 if narrow else 24) for name in names], 7 if narrow else 8
+    colours = [colour] * len(names) if isinstance(colour, str) else list(colour)
+    if arrows and names:
+        if _label_beyond(axes, np.column_stack([x, y]), names, colours, size=size, **extras):
+            return
+        extras |= {"x_lines": [[0, at] for at in x], "y_lines": [[0, at] for at in y]}
     # Naming the transform spares a redrawing of the whole figure for each panel.
     textalloc.allocate(
-        axes, x, y, [shortened(name, 16 if narrow else 24) for name in names],
-        x_scatter=x, y_scatter=y, textsize=7 if narrow else 8,
-        textcolor=colour if isinstance(colour, str) else list(colour), linecolor="#374151",
+        axes, x, y, names, x_scatter=x, y_scatter=y, textsize=size,
+        textcolor=colours, linecolor=LEADER,
         linewidth=0.4, margin=0.008 if narrow else 0.006, min_distance=0.012,
         max_distance=0.45, nbr_candidates=500, transform=_DataCoordinates(),
         in_layout=False, zorder=5, plot_kwargs={"zorder": 4}, **extras,

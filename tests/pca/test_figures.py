@@ -86,3 +86,21 @@ def test_contribution_bars_have_their_reference_line(measures):
     axes = eigenspec.fit("pca", measures, components=1).figure("contributions").axes[0]
     assert axes.lines[0].get_xdata()[0] == pytest.approx(100 / 6)
     assert sum(bar.get_width() for bar in axes.patches) == pytest.approx(100)
+
+
+def test_bunched_arrows_are_named_beyond_their_tips_and_in_their_order():
+    generator = np.random.default_rng(0)
+    x = generator.standard_normal((200, 1)) + 0.3 * generator.standard_normal((200, 6))
+    data = pd.DataFrame(x).add_prefix("pollutant_").assign(other=generator.standard_normal(200))
+    fit = eigenspec.fit("pca", data, components=2)
+    texts = {text.get_text(): text for text in fit.figure("circle_cos2").axes[0].texts}
+    tips = fit.tables["loadings"].drop("other").sort_values("PC2")
+    across, up = np.transpose([texts[name].get_position() for name in tips.index])
+    assert (across > tips["PC1"]).all() and (np.diff(up) > 0).all()
+
+
+def test_a_tick_at_the_very_edge_does_not_push_the_axis_label_off(shared):
+    fit = eigenspec.fit("pca", shared / "data/geotiff/bio.tif", components=3)
+    canvas = fit.figure("biplot")
+    canvas.draw_without_rendering()
+    assert canvas.axes[0].yaxis.label.get_window_extent().x0 >= 0

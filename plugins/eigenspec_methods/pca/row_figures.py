@@ -136,7 +136,8 @@ def biplot(canvas: Canvas, view: View[Any]) -> str:
         reach = max(3 * np.sqrt(np.mean(xy**2)), 0.5 * farthest) if len(xy) else 3
         tips = tips * reach / np.hypot(*tips[0])
         arrows(axes, tips, colour="#1f2937" if groups else COLOURS[1])
-        axes.update_datalim(1.25 * tips)
+        # Names lie beside the tips, and a single panel has the width for them.
+        axes.update_datalim(tips * (1.6 if len(grid) == 1 else 1.25, 1.25))
         axes.use_sticky_edges = False
         axes.set_aspect("equal", adjustable="datalim")
         axes.autoscale()

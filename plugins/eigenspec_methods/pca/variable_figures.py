@@ -46,6 +46,8 @@ def circles(shade: str, canvas: Canvas, view: View[Any]) -> str:
     sd, values = view.result.state["sd"], view.result.state["eigenvalues"]
     correlations = tables["loadings"].array / np.where(sd > 0, sd, np.inf)[:, None]
     grid = pair_panels(canvas, view.model, "Correlation circle", "correlation")
+    if len(grid) == 1:
+        canvas.set_figheight(4.9)
     # Over a plane, cos² adds up, and contributions are averaged with the eigenvalues as weights.
     shades = [
         np.nan_to_num(tables[shade].array[:, pair])
@@ -57,11 +59,13 @@ def circles(shade: str, canvas: Canvas, view: View[Any]) -> str:
         drawn = np.argsort(shading, kind="stable")[-MOST_DRAWN:]
         axes.plot(np.cos(turn), np.sin(turn), color=GREY, linewidth=0.8)
         legend = arrows(axes, correlations[drawn][:, pair], shading[drawn], top)
-        axes.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
+        # Arrows bunch along the first component, and their names need room beyond the circle.
+        reach = 1.7 if len(grid) == 1 else 1.25
+        axes.set(xlim=(-reach, reach), ylim=(-1.25, 1.25), aspect="equal")
         axes.set(xticks=[-1, -0.5, 0, 0.5, 1], yticks=[-1, -0.5, 0, 0.5, 1])
     label = "cos² in the plane" if shade == "cos2" else "Contribution to the plane (%)"
     below: dict[str, Any] = {"location": "bottom", "aspect": 40, "shrink": 0.6, "pad": 0.04}
-    bar = below if len(grid) > 1 else {}
+    bar = below if len(grid) > 1 else {"shrink": 0.7}
     canvas.colorbar(legend, ax=[axes for axes, _ in grid], label=label, **bar)
     named = [
         name_variables(axes, correlations[:, pair], variables, len(grid), view, pair, lines=True)
