@@ -1,3 +1,4 @@
+import re
 from functools import partial
 from pathlib import Path
 
@@ -128,7 +129,9 @@ def test_a_heywood_case_is_named(r, method):
     assert fit.summary["converged"] is True
     # psych's principal axes go on past the bound.
     expected = "known difference" if method == "paf" else "agrees"
-    assert verdicts(fit)["loadings"] == expected
+    loadings = fit.validate().droplevel("step").loc["loadings"]
+    assert loadings["verdict"] == expected
+    assert not re.search(r"[1-9]\d{5}", str(loadings["note"]))
 
 
 def test_restarts_escape_a_local_minimum_that_validation_would_not_excuse(r, monkeypatch):

@@ -31,6 +31,7 @@ from eigenspec_methods.pca.association import Recipe
 from eigenspec_methods.pca.extras import HORN, completed, require_rows_for_extras
 from eigenspec_methods.pca.retention import Retained, retain
 from eigenspec_methods.pca.spectrum import Spectrum, decompose
+from eigenspec_methods.pca.wording import make_up
 
 EXTRACTIONS = {
     "principal": "as principal components",
@@ -76,9 +77,12 @@ def fit(rows: Rows, options: FactorOptions) -> Result:
             "mean_complexity": float(np.nanmean(complexity)) if kept.count else np.nan,
             "converged": solution.converged,
         },
-        finding=f"{factors} {'explains' if kept.count == 1 else 'explain'} {explained:.1%} of the "
-        f"variance of {counted(len(variables), 'variable')} in {recipe.size(spectrum.n)}, leaving "
-        f"residual correlations of {fitness['rmsr']:.3f} (root mean square).",
+        finding=sentences(
+            f"{factors} {'explains' if kept.count == 1 else 'explain'} {explained:.1%} of the "
+            f"variance of {counted(len(variables), 'variable')} in {recipe.size(spectrum.n)}, "
+            f"leaving residual correlations of {fitness['rmsr']:.3f} (root mean square).",
+            make_up(solution.pattern, variables, names),
+        ),
         methods=f"Factors were extracted {EXTRACTIONS[options.extraction]} from "
         f"{recipe.described(spectrum.n)}. We kept {factors}, {kept.reason}. "
         f"{_conventions(options, kept.count)}",

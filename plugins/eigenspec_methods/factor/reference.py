@@ -108,6 +108,15 @@ def _against(view: View[Any], r: Mapping[str, Any], which: str) -> list[Check]:
     return checks + score_checks(view, theirs["described"], rotated)
 
 
+def _ours(ours: float, theirs: float) -> str:
+    """Our value of a criterion, or its lead where five digits do not show one."""
+    if abs(ours - theirs) <= EQUAL:
+        return "ours is an equally good optimum"
+    if f"{ours:.5g}" == f"{theirs:.5g}":
+        return f"ours is better by {abs(ours - theirs):.1g}"
+    return f"ours reaches {ours:.5g}"
+
+
 def _explanation(view: View[Any], r: Mapping[str, Any]) -> tuple[bool, str]:
     """Whether R's own answer is no better than ours, which R confirms; and that in words."""
     own, again = r["own"], r["restarted"]
@@ -119,15 +128,14 @@ def _explanation(view: View[Any], r: Mapping[str, Any]) -> tuple[bool, str]:
     if moved or np.abs(own["pattern"] - again["pattern"]).max() < 10 * MINRES_TOLERANCE:
         beyond = np.max(np.sum(own["unrotated"] ** 2, axis=1)) > 1 - LEAST_UNIQUENESS
         return evidence, (
-            f"R's extraction stopped at a misfit of {own['misfit']:.12g}"
-            f"{', with a Heywood case' * bool(beyond)}; ours reaches {again['misfit']:.12g}, "
-            f"{confirmed}"
+            f"R's extraction stopped at a misfit of {own['misfit']:.5g}"
+            f"{', with a Heywood case' * bool(beyond)}; "
+            f"{_ours(again['misfit'], own['misfit'])}, {confirmed}"
         )
     name = "varimax" if view.options.rotation == "promax" else view.options.rotation
-    equal = " (an equally good optimum)" * bool(again["criterion"] <= own["criterion"] + EQUAL)
     return evidence, (
-        f"R's {name} stopped at a criterion of {abs(own['criterion']):.10g}; ours reaches "
-        f"{abs(again['criterion']):.10g}{equal}, {confirmed}"
+        f"R's {name} stopped at a criterion of {abs(own['criterion']):.5g}; "
+        f"{_ours(abs(again['criterion']), abs(own['criterion']))}, {confirmed}"
     )
 
 

@@ -19,15 +19,16 @@ from eigenspec.plugin import (
     numbered,
     signs,
 )
-from eigenspec_methods.common.wording import SIGN_RULE
+from eigenspec_methods.common.wording import SIGN_RULE, sentences
 from eigenspec_methods.pca.association import Recipe
-from eigenspec_methods.pca.extras import HORN, completed, require_rows_for_extras
+from eigenspec_methods.pca.extras import HORN, completed, extended, require_rows_for_extras
 from eigenspec_methods.pca.figures import FIGURES
 from eigenspec_methods.pca.options import PcaOptions
 from eigenspec_methods.pca.outliers import ROW_TABLES, with_limits
 from eigenspec_methods.pca.reference import REFERENCE
 from eigenspec_methods.pca.retention import retain
 from eigenspec_methods.pca.spectrum import Spectrum, decompose
+from eigenspec_methods.pca.wording import make_up, rank_cautions
 
 
 def fit(rows: Rows, options: PcaOptions) -> Result:
@@ -50,22 +51,26 @@ def fit(rows: Rows, options: PcaOptions) -> Result:
     leading = f"{components} {'explains' if kept.count == 1 else 'explain'} {explained:.1%}"
     if options.components is None and kept.count > 2:
         leading = f"The first 2 of {components} explain {proportion[:2].sum():.1%}"
-    weights = directions / spectrum.scale[:, None]
+    weights, names = directions / spectrum.scale[:, None], numbered("PC", kept.count)
     result = Result(
         tables=tables,
         summary={"components": kept.count, "variance_explained": explained},
-        finding=f"{leading} of the variance of {counted(len(variables), 'variable')} in "
-        f"{recipe.size(spectrum.n)}"
-        f"{f'; the first explains {proportion[0]:.1%}' if kept.count > 1 else ''}.",
+        finding=sentences(
+            f"{leading} of the variance of {counted(len(variables), 'variable')} in "
+            f"{recipe.size(spectrum.n)}"
+            f"{f'; the first explains {proportion[0]:.1%}' if kept.count > 1 else ''}.",
+            make_up(directions, variables, names),
+        ),
         methods=f"Principal components were computed from {recipe.described(spectrum.n)}. "
         f"Variances divide by n − 1. We kept {components}, {kept.reason}. Directions are unit "
         "vectors, and loadings are directions times the component's standard deviation. "
         f"{SIGN_RULE}",
-        projection=Projection(variables, spectrum.center, weights, numbered("PC", kept.count)),
+        projection=Projection(variables, spectrum.center, weights, names),
         state={"scale": spectrum.scale, "sd": spectrum.sd / spectrum.scale},
     )
     solve = partial(Spectrum.loadings, count=kept.count)
     result = completed(result, rows, options, spectrum, kept, solve)
+    result = extended(result, cautions=rank_cautions(spectrum, variables))
     flagging = kept.count and "outliers" in options.extras
     return with_limits(result, rows, options, spectrum.n) if flagging else result
 
