@@ -39,3 +39,10 @@ def test_so_it_is_with_more_columns_than_rows(scale):
     x[:, 7] *= 1e200
     with pytest.raises(eigenspec.InputError, match="too large to square"):
         eigenspec.fit("pca", x, scale=scale)
+
+
+@pytest.mark.parametrize("tiny", ["a", "f"])
+def test_a_column_too_small_to_square_is_named(measures, tiny):
+    measures[tiny] *= 1e-200
+    with pytest.raises(eigenspec.InputError, match=f"'{tiny}' are too small to square"):
+        eigenspec.fit("predictive_pca", measures, **COVARIATES)

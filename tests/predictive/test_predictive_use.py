@@ -1,5 +1,7 @@
 """As a user meets it: messages, new sites, reports and the method contract."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -206,3 +208,36 @@ def test_a_grid_is_mapped_cell_for_cell(folder, fit, simulate):
     found = fit(predict_at="grid.csv", components=1)
     image = found.figure("prediction_map").axes[0].images[0].get_array()
     assert_allclose(image.T.ravel(), found.tables["predictions"]["PC1"])
+
+
+@pytest.mark.parametrize(
+    ("names", "north", "options", "cautioned"),
+    [
+        (["longitude", "latitude"], 52, {"predictor": "kriging"}, True),
+        (["site_lon", "siteLat"], -68, {"splines": 5}, True),
+        (["longitude", "latitude"], 52, {}, False),
+        (["longitude", "latitude"], -4, {"splines": 5}, False),
+        (["longitude", "latitude"], 5000, {"splines": 5}, False),
+        (["along", "plateau"], 52, {"splines": 5}, False),
+    ],
+)
+def test_distances_in_degrees_get_a_caution(fit, sites, names, north, options, cautioned):
+    sites = sites.assign(**{names[0]: sites["east"], names[1]: sites["north"] + north})
+    said = " ".join(fit(data=sites, coordinates=names, **options).cautions)
+    assert ("Project them" in said) == cautioned
+    if cautioned:
+        assert ("60°, a degree of longitude is only 50%" if north > 0 else "68°") in said
+
+
+def test_an_unconstrained_fit_says_that_it_is_traditional(fit):
+    finding = fit("predictive_pca", constrain=False).models[0].result.finding
+    assert finding.startswith("Traditional PCA") and "2 components explain" in finding
+    assert fit().models[0].result.finding.startswith("2 components explain")
+
+
+def test_long_ticks_on_a_narrow_map_stay_apart(fit, sites):
+    sites = sites.assign(east=3300 * sites["east"] - 1975000, north=8500 * sites["north"])
+    canvas = fit(data=sites, components=3).figure("score_map")
+    canvas.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in canvas.axes[0].get_xticklabels()]
+    assert len(boxes) > 1 and all(a.x1 + 3 < b.x0 for a, b in pairwise(boxes))

@@ -20,6 +20,7 @@ from eigenspec.plot import (
     shortened,
 )
 from eigenspec.plugin import Array, Figure, Model, View, counted
+from eigenspec_methods.common.wording import ENTRY
 from eigenspec_methods.predictive.predictors import WITH_ERRORS
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ MOST_MARKERS = 600
 MOST_CELLS_ACROSS = 300
 # More sites than this may be a sample, which would leave holes in a grid's own cells.
 MOST_WHOLE = 45_000
+# The width of a character in a map's ticks.
+DIGIT_INCHES = 0.07
 
 
 def shown_components(model: Model[Any]) -> list[str]:
@@ -44,9 +47,9 @@ def _across(names: Sequence[str]) -> int:
 
 def directions(canvas: Canvas, view: View[Any]) -> str:
     table = view.result.tables["directions"]
-    axes = heatmap(canvas, table.array, table.labels["variable"], list(table.values), "Weight", 1)
-    axes.set_title("The mixtures")
-    return "Each standardised pollutant's weight in each score. Red is positive and blue negative."
+    axes = heatmap(canvas, table.array, table.labels["variable"], list(table.values), ENTRY, 1)
+    axes.set_title("Directions")
+    return "Each pollutant's entry in each direction. Red is positive and blue negative."
 
 
 def covariate_loadings(canvas: Canvas, view: View[Any]) -> str:
@@ -62,12 +65,13 @@ def covariate_loadings(canvas: Canvas, view: View[Any]) -> str:
     for group in order:
         inside = member == group
         height[inside] += np.linspace(-0.35, 0.35, inside.sum() + 2)[1:-1]
-    colours = np.where(line[member] % 2, COLOURS[1], COLOURS[0])
     every = panels(canvas, len(names), _across(names), 0.9 + 0.22 * len(order), sharey=True)
     for axes, name in zip(every, names, strict=True):
+        bands = range(0, len(order), 2)
+        axes.barh(bands, 2.1, 1, -1.05, color="#f3f4f6", linewidth=0, zorder=0)
         axes.axvline(0, color=GREY, linewidth=0.6)
         axes.scatter(
-            table[name], height, s=10, c=colours, linewidths=0, rasterized=len(table) > 300
+            table[name], height, s=10, color=COLOURS[0], linewidths=0, rasterized=len(table) > 300
         )
         axes.set(title=name, xlim=(-1.05, 1.05), xticks=[-1, 0, 1])
     every[0].set_yticks(range(len(order)), [shortened(group, 24) for group in groups[order]])
@@ -123,6 +127,15 @@ def _paint(axes: Axes, x: Array, y: Array, values: Array, **colours: Any) -> Any
     return axes.imshow(means.T, extent=extent, origin="lower", interpolation="none", **colours)
 
 
+def _thin_ticks(axes: Axes, inches: float) -> None:
+    """Projected coordinates make long labels, which would run together on a narrow map."""
+    (low, high), ticks = axes.get_xlim(), axes.get_xticks()
+    apart = inches * (ticks[1] - ticks[0]) / (high - low)
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
+    needed = DIGIT_INCHES * (1 + max((len(f"{tick:.10g}") for tick in ticks), default=0))
+    axes.set_xticks(ticks[:: int(np.ceil(needed / apart))])
+
+
 def _maps(canvas: Canvas, view: View[Any], table: str, legend: str, suffix: str = "") -> str:
     """A panel for each component. Returns what the caption must add."""
     coordinates, names = view.options.coordinates, shown_components(view.model)
@@ -136,6 +149,8 @@ def _maps(canvas: Canvas, view: View[Any], table: str, legend: str, suffix: str 
     across = min(_across(names), len(names))
     shape = np.clip(np.ptp(y) / (np.ptp(x) or 1), 0.5, 1.6)
     height = min(4.5, 6.2 / across * shape) + 1.0
+    # A tall map is narrower than its panel.
+    inches = min(6.2 / across, (height - 0.6) * np.ptp(x) / (np.ptp(y) or 1))
     every = panels(canvas, len(names), across, height, sharex=True, sharey=True)
     for axes, name in zip(every, names, strict=True):
         values = frame[name + suffix].to_numpy()
@@ -159,6 +174,7 @@ def _maps(canvas: Canvas, view: View[Any], table: str, legend: str, suffix: str 
             painted, ax=axes, location="bottom", shrink=0.85, pad=0.03, label=legend
         )
         bar.ax.locator_params(nbins=4)
+    _thin_ticks(every[0], max(inches, 0.1))
     how = "are averaged within cells" if len(x) > MOST_MARKERS else "are shown"
     how += " (from a larger file, a random sample)" * (len(x) > MOST_WHOLE)
     crosses = f" Crosses mark the {flagged.sum():,} that are far outside the training covariates."

@@ -57,7 +57,8 @@ def fit(rows: Rows, options: SharedOptions) -> Result:
         summary=summary,
         finding=wording.finding(study, tables, options),
         methods=wording.methods(study, found, options),
-        cautions=wording.cautions(study, found, held_out, tables),
+        cautions=wording.degrees_caution(study, options)
+        + wording.cautions(study, found, held_out, tables),
         notes=wording.notes(study, options),
         projection=Projection(options.columns, found.scaling.center, weights, names),
         state=scoring_state(study, found) | {"pairs": _pairs(held_out) if held_out else None},

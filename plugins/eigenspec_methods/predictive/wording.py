@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -16,6 +17,9 @@ from eigenspec_methods.predictive.sites import Study, gap_advice
 
 # Below this mean cosine, the folds are not predicting the same mixture as the full fit.
 STABLE = 0.8
+# Distances in degrees are good enough if they are stretched by less than this share.
+SLIGHT_STRETCH = 0.01
+LONGITUDES, LATITUDES = {"lon", "long", "lng", "longitude"}, {"lat", "latitude"}
 
 INNER = f"chosen by {INNER_FOLDS}-fold cross-validation within the training sites"
 PREDICTORS = {
@@ -38,10 +42,12 @@ def scheme(options: SharedOptions) -> str:
 def finding(study: Study, tables: Mapping[str, Table], options: SharedOptions) -> str:
     count = study.settings.components
     text = (
-        f"{counted(count, 'component')} {'holds' if count == 1 else 'hold'} "
+        f"{counted(count, 'component')} {'explains' if count == 1 else 'explain'} "
         f"{tables['variance']['cumulative'][-1]:.1%} of the variance of "
         f"{counted(len(options.columns), 'pollutant')} at {counted(len(study.sites), 'site')}."
     )
+    if not study.settings.constrain:
+        text = f"Traditional PCA, which the covariates do not guide: {text}"
     if "cv" not in tables or np.isnan(tables["cv"]["r2"]).all():
         return text
     each = listed(f"{r2:z.2f} for PC{at}" for at, r2 in enumerate(tables["cv"]["r2"], 1))
@@ -84,6 +90,31 @@ def methods(study: Study, fit: Fit, options: SharedOptions) -> str:
         f"Accuracy was measured by {scheme(options)} cross-validation, with screening, scaling, "
         "directions and predictors redone in each fold." * (study.folds is not None),
     )  # fmt: skip
+
+
+def _named_like(name: str, words: set[str]) -> bool:
+    return any(word.lower() in words for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name))
+
+
+def degrees_caution(study: Study, options: SharedOptions) -> list[str]:
+    """For coordinates that are plainly degrees, where something measures distances in them."""
+    tried = options.predictor == "auto" and len(study.sites) <= MOST_KRIGED
+    uses = {"kriging": options.predictor == "kriging" or tried, "splines": options.splines,
+            "spatial blocks": isinstance(options.cv, Blocks)}  # fmt: skip
+    reach = dict(zip(options.coordinates, np.abs(study.sites.xy).max(axis=0), strict=True))
+    east = [name for name in reach if _named_like(name, LONGITUDES) and reach[name] <= 360]
+    north = [name for name in reach if _named_like(name, LATITUDES) and reach[name] <= 90]
+    if not (east and north and any(uses.values())):
+        return []
+    latitude = reach[north[-1]]
+    ratio = np.cos(np.radians(latitude))
+    caution = (
+        f"{listed(options.coordinates)} look like degrees, which distort the distances in "
+        f"{listed(use for use, used in uses.items() if used)}: at latitude {latitude:.0f}°, a "
+        f"degree of longitude is only {ratio:.0%} as long as one of latitude. Project them, for "
+        "example to UTM, and give those columns as `coordinates`."
+    )
+    return [caution] * bool(ratio < 1 - SLIGHT_STRETCH)
 
 
 def cautions(
