@@ -224,3 +224,40 @@ def test_the_side_by_side_table_pairs_each_response_with_its_reduction(folder):
     assert len(lines.dropna()) == 4
     saved = eigenspec.load("out")["on_sir"]["y"].transform(table()[COLUMNS])["predicted"]
     np.testing.assert_allclose(saved, run["on_sir"]["y"].tables["residuals"]["fitted"])
+
+
+def test_weights_and_optimism_show_side_by_side(folder):
+    analyses = [
+        {"method": "pca", "columns": COLUMNS, "components": 2},
+        {"method": "sir", "columns": COLUMNS, "components": 1, "response": "y"},
+        {"id": "on_pca", "method": "additive", "input": "pca", "response": "y"},
+        {"id": "on_sir", "method": "additive", "input": "sir", "response": "y", "weights": "w"},
+        {"id": "other", "method": "additive", "input": "sir", "response": "noise"},
+    ]
+    run = eigenspec.run({"analyses": analyses}, data=table(), report=False)
+    lines = run.fitted.comparisons["side_by_side"]
+    assert lines["weights"].tolist() == ["none", "w", "none"] and "frequencies" not in lines.values
+    assert "with the same weights" in lines.caption
+    assert "optimistic for on_sir, whose" in lines.caption
+    assert "optimistic if y" in run["on_sir"].models[0].result.notes[0]
+    assert not run["on_pca"].models[0].result.notes
+
+
+@pytest.mark.parametrize(("unit", "fault"), [(1e100, "large"), (1e140, "large"), (1e-140, "small")])
+def test_units_whose_cubes_overflow_are_refused(unit, fault):
+    with pytest.raises(InputError, match=f"'wave' are too {fault} for a spline"):
+        fit(table().assign(wave=lambda d: unit * d.wave))
+
+
+@pytest.mark.parametrize("unit", [1e94, 1e-93])
+def test_units_just_short_of_that_change_nothing(unit):
+    scaled = fit(table().assign(wave=lambda d: unit * d.wave))
+    assert scaled.summary["bic"] == pytest.approx(fit().summary["bic"])
+
+
+def test_an_exact_fit_is_cautioned_and_explained_unless_it_is_wrong(r):
+    found = fit(table().assign(y=lambda d: d.wave))
+    assert "give y exactly" in found.cautions[0]
+    assert set(found.validate()["verdict"]) == {"agrees", "known difference"}
+    found.models[0].result.state["curves"]["wave"]["values"] *= 1.001
+    assert found.validate().droplevel("step")["verdict"]["residuals"] == "differs"

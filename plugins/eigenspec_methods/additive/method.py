@@ -45,6 +45,8 @@ from eigenspec_methods.sdr.slicing import constant_response
 
 # A block's basis then stays in a core's cache.
 BLOCK_ROWS = 4096
+# Its cube, and that of its inverse, leave room in a double for REML's search.
+WIDEST_GAP = 1e95
 TERM_COLUMNS = ("edf", "reference_df", "statistic", "p_value")
 
 
@@ -93,6 +95,8 @@ def _knots(rows: Rows, options: AdditiveOptions) -> list[Array]:
     x = rows.array([*names, *filter(None, [options.weights, options.frequencies])])
     used = (x[:, len(names) :] > 0).all(axis=1) if weighting else slice(None)
     knots = [splines.place_knots(x[used, at], options.knots) for at in range(len(names))]
+    for name, places in zip(names, knots, strict=True):
+        _require_cubable(name, places)
     coefficients = 1 + sum(len(term) - 1 for term in knots)
     if moments.n <= coefficients:
         raise InputError(
@@ -102,6 +106,17 @@ def _knots(rows: Rows, options: AdditiveOptions) -> list[Array]:
         )
     require_memory(4 * coefficients**2, f"{coefficients:,} coefficients", "Use fewer `columns`.")
     return knots
+
+
+def _require_cubable(name: str, knots: Array) -> None:
+    """A penalty goes with the inverse cube of the knots' spacing. Two knots have no penalty."""
+    gaps = np.diff(knots)
+    if len(gaps) > 1 and not 1 / WIDEST_GAP < gaps.min() <= gaps.max() < WIDEST_GAP:
+        raise InputError(
+            f"the values of {name!r} are too {'large' if gaps.max() >= WIDEST_GAP else 'small'} "
+            "for a spline. Correct them, or change their units with `derive`.",
+            "columns",
+        )
 
 
 def _cross_products(
@@ -213,6 +228,11 @@ def fit(rows: Rows, options: AdditiveOptions) -> Result:
     cautions = []
     if not model.converged:
         cautions.append("REML did not converge: the terms may be too smooth or too rough.")
+    if model.residual_squares < reml.EXACT:
+        cautions.append(
+            f"The terms give {options.response} exactly, so the p-values, BIC and residuals "
+            "reflect only rounding. Leave out the columns that it is computed from."
+        )
     if options.regions:
         tables["regions"] = _regions(rows, options, state)
     if options.map:
@@ -229,9 +249,21 @@ def fit(rows: Rows, options: AdditiveOptions) -> Result:
         f"{summary['bic']:,.1f})." + f" Dropped: {listed(dropped)}." * bool(dropped),
         methods=_methods(options, moments.n),
         cautions=cautions,
+        notes=_optimism(rows, options),
         state=state,
         kept=kept,
     )
+
+
+def _optimism(rows: Rows, options: AdditiveOptions) -> list[str]:
+    """A fit sees its input's scores but not its options, so it knows directions by their names."""
+    directions = [name for name in options.columns if name in rows.added and name.startswith("Dir")]
+    note = (
+        f"The p-values, R² and BIC are optimistic if {options.response} was also the response that "
+        f"chose {listed(directions)}, since that choice is not counted. To compare fairly, `apply` "
+        "the run to rows that it has not seen."
+    )
+    return [note] * bool(directions)
 
 
 def _summary(model: reml.Fit, moments: Moments) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenspec.plugin import Array, Check, Chunk, Reference, View, compare
 from eigenspec_methods.additive.curves import fitted
+from eigenspec_methods.additive.reml import EXACT
 from eigenspec_methods.sdr.observations import in_memory
 
 # REML is nearly flat in a term that is almost straight, and the two searches stop apart there.
@@ -18,6 +19,10 @@ DF_TOLERANCE = 2e-3
 P_TOLERANCE = 2e-3
 # In residual standard deviations.
 FIT_TOLERANCE = 1e-4
+NO_RESIDUALS = (
+    "Both fits reproduce the response exactly. With no residual variance REML has no optimum, so "
+    "rounding decides the smoothness, the tests and BIC."
+)
 
 
 def _rows(view: View[Any]) -> tuple[Chunk, Array | None]:
@@ -87,6 +92,12 @@ def _bic(ours: Any, r: Mapping[str, Any], per_df: float) -> Check:
     return check.explained(without.verdict == "agrees", note)
 
 
+def _both_exact(view: View[Any], theirs: Array) -> bool:
+    chunk, _ = _rows(view)
+    y, fits = chunk.column(view.options.response), (fitted(view.result.state, chunk), theirs)
+    return all(np.mean((y - np.ravel(values)) ** 2) < EXACT * y.var() for values in fits)
+
+
 def _check(view: View[Any], r: Mapping[str, Any]) -> list[Check]:
     checks, gain = list(_compared(view, r["default"])), r["best"]["gain"]
     evidence = gain > 0 and all(check.verdict != "differs" for check in _compared(view, r["best"]))
@@ -94,7 +105,8 @@ def _check(view: View[Any], r: Mapping[str, Any]) -> list[Check]:
         "mgcv stops at a local optimum of REML. Started from our smoothness, it reaches a score "
         f"that is better by {gain:.3g}, and then agrees."
     )
-    return [check.explained(evidence, note) for check in checks]
+    exact = _both_exact(view, r["default"]["fitted"])
+    return [check.explained(exact, NO_RESIDUALS).explained(evidence, note) for check in checks]
 
 
 REFERENCE: Reference[Any] = Reference(

@@ -23,6 +23,8 @@ WORSE = 1e-3
 REACH = 20.0
 # Cross-products cannot resolve a smaller share of the response's variance.
 NOISE = 1e-13
+# A fit that leaves less than this share is exact, as far as they can tell.
+EXACT = 10 * NOISE
 
 
 def diagonalise(gram: Array, penalty_root: Array) -> tuple[Array, Array]:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from eigenspec.plot import COLOURS, WIDTH, Canvas, shortened
-from eigenspec.plugin import Comparison, Model, Table
+from eigenspec.plugin import Comparison, Model, Table, listed
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.sdr.options import SdrOptions
 
 MOST_BARS = 40
 FIT_STATISTICS = ("terms", "adjusted_r2", "bic")
+WEIGHTINGS = ("weights", "frequencies")
 
 
 def _name(model: Model[Any]) -> str:
@@ -42,7 +44,15 @@ def _lines(models: Sequence[Model[Any]]) -> Iterator[dict[str, Any]]:
             "model": "none" if reduction is model else _name(model),
             "components": reduction.result.summary.get("components") if reduction else None,
             **{name: summary.get(name) for name in (*FIT_STATISTICS, "rows_used")},
+            **{name: getattr(model.options, name) for name in WEIGHTINGS},
         }
+
+
+def _optimistic(model: Model[Any]) -> bool:
+    """Whether this is an additive model on directions that were chosen with its own response."""
+    if model.method != "additive" or model.input is None:
+        return False
+    return bool(getattr(model.input.options, "response", None) == model.options.response)
 
 
 def _table(models: Sequence[Model[Any]]) -> Table | None:
@@ -60,17 +70,25 @@ def _table(models: Sequence[Model[Any]]) -> Table | None:
         for name in ("response", "group", "reduction", "model")
         if set(values := columns.pop(name)) - {"", "none"} or name == "response"
     }
+    weightings = {
+        name: [column or "none" for column in values]
+        for name in WEIGHTINGS
+        if any(values := columns.pop(name))
+    }
     numbers = {
         name: np.array(values, float if None in values else None)
         for name, values in columns.items()
     }
-    return Table(
-        labels,
-        {name: values for name, values in numbers.items() if not np.isnan(values).all()},
+    numbers = {name: values for name, values in numbers.items() if not np.isnan(values).all()}
+    optimistic = dict.fromkeys(model.id for model in models if _optimistic(model))
+    caption = sentences(
         "The dimension that each reduction kept and, where an additive model follows it, that "
-        "model's fit. A lower BIC is better, among models of one response on the same rows.",
-        prominent=True,
+        "model's fit. R² and BIC compare only among models of one response on the same rows, with "
+        "the same weights. A lower BIC is then better.",
+        f"Both are optimistic for {listed(optimistic)}, whose directions were chosen with the same "
+        "response." * bool(optimistic),
     )
+    return Table(labels, numbers | weightings, caption, prominent=True)
 
 
 def _draw(canvas: Canvas, models: Sequence[Model[Any]]) -> str:
@@ -79,6 +97,11 @@ def _draw(canvas: Canvas, models: Sequence[Model[Any]]) -> str:
     values = table["adjusted_r2" if fitted else "components"]
     shown = np.flatnonzero(np.isfinite(values))[:MOST_BARS]
     parts = [column for name, column in table.labels.items() if name != "model"]
+    parts += [
+        [f"weighted by {column}" * (column != "none") for column in table.values[name]]
+        for name in WEIGHTINGS
+        if name in table.values
+    ]
     names = [": ".join(shortened(part[at], 24) for part in parts if part[at]) for at in shown]
     _, reduction = np.unique(table["reduction"][shown], return_inverse=True)
     canvas.set_size_inches(WIDTH, 1 + 0.25 * len(shown))
