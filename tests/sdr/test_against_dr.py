@@ -36,7 +36,7 @@ def assert_agrees(case, found):
     if "weights" in options or name in ("save", "phd"):
         assert not known
     elif name == "partial_sir":
-        assert known == {"tests: dr", "coordinate_tests: p_value"}
+        assert known == {"tests: dr's statistics", "coordinate_tests: p_value"}
     else:
         enough_weights = options.get("slices", 8) <= 5 or options["response"] == "kind"
         assert known == (set() if enough_weights else {"coordinate_tests: p_value"})
@@ -107,7 +107,7 @@ def test_a_known_difference_needs_its_evidence():
     reply["dr"]["tests"][:, 0] *= 1.001
     reply["dr"]["coordinates"][:, 1] += 0.001
     found = verdicts(view, reply)
-    assert found["tests: dr"] == found["coordinate_tests: p_value"] == "differs"
+    assert found["tests: dr's statistics"] == found["coordinate_tests: p_value"] == "differs"
 
 
 def test_a_wrong_dimension_differs(monkeypatch):
@@ -128,3 +128,10 @@ def test_validate_runs_dr_or_says_how_to_get_it(r, cli, folder):
         assert "lacks the package dr" in printed and "install.packages" in printed
     else:
         assert (status, found) == (0, {"agrees"})
+
+
+@pytest.mark.parametrize(("name", "options"), [("sir", {}), ("partial_sir", {"group": "site"})])
+def test_r_agrees_on_columns_with_huge_means(dr, measures, name, options):
+    measures[list("abc")] = measures[list("abc")] / [8, 4, 1] + 1e9
+    fit = eigenspec.fit(name, measures, columns=list("abc"), response="f", components=1, **options)
+    assert "differs" not in set(fit.validate()["verdict"])

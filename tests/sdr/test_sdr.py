@@ -278,3 +278,15 @@ def test_data_that_cannot_be_reduced_is_named(options, change, message):
 def test_messages(change, options, message):
     with pytest.raises(InputError, match=message):
         fit(change(table()) if change else None, **options)
+
+
+def test_a_column_made_constant_by_gaps_says_how_many_rows_are_left(measures):
+    measures = measures.assign(
+        male=np.arange(300) % 2, a=measures["a"].mask(np.arange(300) % 2 > 0)
+    )
+    with pytest.raises(InputError, match=r"'male' is constant.*left 150 of 300 rows.*a \(150\)"):
+        eigenspec.fit("sir", measures, response="f")
+
+
+def test_the_tests_that_the_finding_cites_are_open():
+    assert fit().models[0].result.tables["coordinate_tests"].prominent

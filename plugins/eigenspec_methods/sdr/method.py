@@ -126,6 +126,7 @@ def _fit(
             {"variable": variables},
             {"statistic": statistics, "p_value": p_coordinates},
             "Tests that a predictor adds nothing to the others. A small p_value says it matters.",
+            prominent=True,
         ),
     }
     summary: dict[str, Any] = {"components": count}

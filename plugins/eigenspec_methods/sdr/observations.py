@@ -16,9 +16,12 @@ from eigenspec.plugin import (
     WeightedOptions,
     Weighting,
     Whitener,
+    counted,
+    listed,
     require_memory,
 )
 from eigenspec_methods.common.overflow import require_finite_spread
+from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.sdr.options import SdrOptions
 
 # Past this condition number, cross-products lose digits that a second pass wins back.
@@ -84,6 +87,15 @@ def in_memory(
     return chunk, Weighting(options.weights).of(chunk)
 
 
+def _lost_to_gaps(rows: Rows) -> str:
+    """Columns may be constant or collinear only in the rows that others' gaps leave."""
+    tally = rows.tallies[0]
+    if tally.used == tally.seen:
+        return ""
+    worst = listed(f"{name} ({count:,})" for name, count in tally.missing.most_common(3))
+    return f"Gaps left {tally.used:,} of {counted(tally.seen, 'row')}. Most often missing: {worst}."
+
+
 @dataclass(frozen=True)
 class Whitened:
     """z = matrixᵀ(x − mean) has the identity as its covariance over n."""
@@ -102,7 +114,10 @@ class Whitened:
     ) -> Whitened:
         """With a group, `moments` has the scatter within levels and `centres` each row's mean."""
         require_finite_spread(moments.scatter.diagonal(), variables.columns)
-        first = Whitener.from_moments(moments, variables.columns)
+        try:
+            first = Whitener.from_moments(moments, variables.columns)
+        except InputError as error:
+            raise InputError(sentences(str(error), _lost_to_gaps(rows)), error.option) from None
         matrix = first.matrix
         if first.condition < REFINE_ABOVE:
             return cls(variables.columns, moments, matrix)

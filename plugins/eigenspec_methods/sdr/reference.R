@@ -59,7 +59,7 @@ by_definition <- function(inputs, slices) {
     directions = whitener %*% found$vectors,
     tests = cbind(statistics, df, stats::pchisq(statistics, df, lower.tail = FALSE)),
     coordinates = coordinates,
-    center = colSums(w * inputs$x),
+    center = inputs$origin + colSums(w * inputs$x),
     covariance = crossprod(sqrt(w) * x)
   )
 }
@@ -91,6 +91,9 @@ from_dr <- function(inputs) {
 }
 
 reference <- function(inputs) {
+  # lm.wfit and dr lose digits to large means. Taking away a row is exact there, as a mean is not.
+  inputs$origin <- inputs$x[1, ]
+  inputs$x <- sweep(inputs$x, 2, inputs$origin)
   slices <- NULL
   if (!is.null(inputs$slices)) {
     within <- stats::ave(inputs$y, inputs$level, FUN = function(y) {

@@ -141,7 +141,7 @@ def _equal_weights(view: View[Any], r: Mapping[str, Any], published: Check) -> I
     tested = len(dr["tests"])
     as_dr = tables["slices"]["rows"].sum() * np.cumsum(summed[:tested][::-1])[::-1]
     evidence = published.verdict == "agrees" and _agree(as_dr, dr["tests"][:, 0])
-    check = _tests("tests: dr", tables["tests"].array[:tested, :3], dr["tests"])
+    check = _tests("tests: dr's statistics", tables["tests"].array[:tested, :3], dr["tests"])
     yield check.explained(evidence, UNWEIGHTED_LEVELS)
 
 
