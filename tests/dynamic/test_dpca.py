@@ -382,3 +382,16 @@ def test_static_fits_are_set_beside_the_dynamic_one(hourly):
         np.linalg.eigvalsh(day.corr())[-1] / 4,
     ]
     np.testing.assert_allclose(table["PC1"][:2], expected)
+
+
+def test_a_component_that_often_swaps_gets_a_caution():
+    generator = np.random.default_rng(0)
+    data = numbered(generator.standard_normal((300, 1)) + 0.3 * generator.standard_normal((300, 4)))
+    options = {"window": 40, "cycle": None}
+    [caution] = dpca(data, components=2, **options).cautions
+    assert "PC2 (" in caution and "PC1" not in caution
+    steady = dpca(data, components=1, **options)
+    assert not steady.cautions
+    assert steady.models[0].result.notes == [
+        "31 windows of 300 have no result, because of too few complete rows."
+    ]

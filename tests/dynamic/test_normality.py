@@ -174,3 +174,9 @@ def test_a_slightly_wrong_kurtosis_is_no_known_difference(r, monkeypatch):
     monkeypatch.setattr(gaussian, "mardia_moments", lambda z: np.array(right(z)) * [[1], [1.00001]])
     found = verdicts(sample(50, 3))
     assert set(found[["tests: statistics", "tests: psych's p-values"]]) == {"differs"}
+
+
+def test_r_agrees_on_columns_with_huge_means(r):
+    data = pd.DataFrame(sample(150, 3) + 1e9).add_prefix("x").assign(time=np.arange(150))
+    verdicts = eigenspec.fit("normality", data, time="time", window=40).validate()["verdict"]
+    assert "differs" not in set(verdicts)

@@ -41,6 +41,8 @@ from eigenspec_methods.timeseries.spans import Length
 
 # A direction that moves by over 45° in one step is nearer to another than to its old self.
 TURNED = np.sqrt(0.5)
+# A component that is flagged in this share of the fitted windows gets a caution.
+OFTEN_FLAGGED = 0.1
 SIGN_RULES = {
     "previous": "Each direction takes the sign that agrees with the window before.",
     "anchor": "In each component, the variable of largest mean absolute coefficient at that place "
@@ -88,6 +90,16 @@ def _swaps(windows: Decomposed, cosines: Array, names: list[str]) -> tuple[Table
         "before is under 0.71.",
     )
     return table, flagged
+
+
+def _swapping(names: list[str], shares: Array) -> str:
+    """The caution for components that are flagged often, if any is."""
+    often = [f"{names[at]} ({shares[at]:.0%})" for at in np.flatnonzero(shares >= OFTEN_FLAGGED)]
+    return (
+        f"In many windows, {listed(often)} may have swapped with a neighbour, so do not read "
+        f"{'it as one mixture' if len(often) == 1 else 'them as the same mixtures'} throughout. "
+        "The table of swaps lists those windows; a longer `window` may give fewer."
+    ) * bool(often)
 
 
 def _finding(options: DpcaOptions, first: Array, places: Array, means: Array, name: str) -> str:
@@ -167,7 +179,8 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
     short, constant = len(times) - windows.covered, windows.covered - len(fitted)
     unsettled = int(found.unsettled)
     unfitted = (
-        f"{counted(short + constant, 'window')} of {len(times):,} have no result: "
+        f"{counted(short + constant, 'window')} of {len(times):,} "
+        f"{'has' if short + constant == 1 else 'have'} no result"
         f"{reasons({'too few complete rows': short, 'a constant column': constant})}."
     )
     cautions, notes = [], []
@@ -177,7 +190,9 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
         cautions.append(unfitted)
     elif short + constant:
         notes.append(unfitted)
-    if flagged:
+    if swapping := _swapping(names, flagged_share):
+        cautions.append(swapping)
+    elif flagged:
         notes.append(
             f"A component may have swapped with a neighbour in {counted(flagged, 'window')}, and "
             f"{names[0]} in {np.count_nonzero(flags[:, 0]):,}. The table of swaps lists them."

@@ -227,7 +227,8 @@ def _with_windows(whole: Result, rows: Rows, options: NormalityOptions) -> Resul
         notes.append(thinning)
     if short + singular:
         notes.append(
-            f"Of {counted(len(covered), 'window')}, {short + singular:,} have no result: "
+            f"Of {counted(len(covered), 'window')}, {short + singular:,} "
+            f"{'has' if short + singular == 1 else 'have'} no result"
             f"{reasons({'too few complete rows': short, 'a singular matrix': singular})}."
         )
     rejected = (

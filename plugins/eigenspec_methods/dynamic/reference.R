@@ -80,11 +80,15 @@ dpca <- function(inputs) {
   Map(function(field, size) stacked(windows, field, size), names(sizes), sizes)
 }
 
+# scale and shapiro.test lose digits to large means. Taking away a row is exact there.
+shifted <- function(x) sweep(x, 2, x[1, ])
+
 # From Henze and Zirkler's definition: the packages that eigenspec installs have no such test.
 henze_zirkler <- function(x) {
   n <- nrow(x)
   p <- ncol(x)
-  z <- scale(x, scale = FALSE) %*% solve(chol(stats::cov(x) * (n - 1) / n))
+  x <- scale(shifted(x))
+  z <- x %*% solve(chol(stats::cov(x) * (n - 1) / n))
   b2 <- ((2 * p + 1) * n / 4)^(2 / (p + 4)) / 2
   statistic <- (n + 2 * sum(exp(-b2 / 2 * stats::dist(z)^2))) / n + n * (1 + 2 * b2)^(-p / 2) -
     2 * (1 + b2)^(-p / 2) * sum(exp(-b2 / (2 + 2 * b2) * rowSums(z^2)))
@@ -102,7 +106,7 @@ henze_zirkler <- function(x) {
 royston <- function(x) {
   n <- nrow(x)
   if (n < 12) return(c(NaN, NaN))
-  alone <- apply(x, 2, function(v) stats::shapiro.test(v)$p.value)
+  alone <- apply(shifted(x), 2, function(v) stats::shapiro.test(v)$p.value)
   r <- abs(stats::cor(x))[upper.tri(diag(ncol(x)))]
   v <- 0.21364 + 0.015124 * log(n)^2 - 0.0018034 * log(n)^3
   shared <- if (length(r)) max(0, mean(r^5 * (1 - 0.715 * (1 - r)^0.715 / v))) else 0
@@ -114,7 +118,7 @@ royston <- function(x) {
 diagnosed <- function(x, inputs) {
   n <- nrow(x)
   p <- ncol(x)
-  distances <- stats::mahalanobis(scale(x), rep(0, p), stats::cor(x))
+  distances <- stats::mahalanobis(scale(shifted(x)), rep(0, p), stats::cor(x))
   limit <- (n - 1)^2 / n * stats::qbeta(inputs$outlier_quantile, p / 2, (n - p - 1) / 2)
   beyond_fences <- function(v) {
     quartiles <- stats::quantile(v, c(0.25, 0.75), names = FALSE)
@@ -126,13 +130,13 @@ diagnosed <- function(x, inputs) {
 }
 
 mardia <- function(x) {
-  fit <- psych::mardia(scale(x), plot = FALSE)
+  fit <- psych::mardia(scale(shifted(x)), plot = FALSE)
   c(fit$b1p, fit$b2p, fit$p.skew, fit$p.kurt)
 }
 
 # The same two moments without psych's n by n matrix, for more rows than that could hold.
 mardia_of_many <- function(x) {
-  z <- scale(x) %*% solve(chol(stats::cor(x)))
+  z <- scale(shifted(x)) %*% solve(chol(stats::cor(x)))
   third <- vapply(seq_len(ncol(z)), function(j) sum((crossprod(z * z[, j], z) / nrow(z))^2), 0)
   c(sum(third), mean(rowSums(z^2)^2), NaN, NaN)
 }
@@ -142,7 +146,7 @@ normality <- function(inputs) {
   p <- ncol(x)
   whole <- c(diagnosed(x, inputs), list(
     mardia = if (nrow(x) <= 5000) mardia(x) else mardia_of_many(x),
-    henze_zirkler = henze_zirkler(scale(x[inputs$henze_zirkler_rows, , drop = FALSE])),
+    henze_zirkler = henze_zirkler(x[inputs$henze_zirkler_rows, , drop = FALSE]),
     royston = royston(x[inputs$royston_rows, , drop = FALSE])
   ))
   if (is.null(inputs$ends)) return(list(whole = whole))
@@ -150,7 +154,7 @@ normality <- function(inputs) {
     plain <- list(means = colMeans(x), sds = apply(x, 2, stats::sd),
                   correlations = c(suppressWarnings(stats::cor(x))))
     if (!varying(x) || min(eigen(stats::cor(x), TRUE, TRUE)$values) < 1e-10) return(plain)
-    c(diagnosed(x, inputs), list(mardia = mardia(x), henze_zirkler = henze_zirkler(scale(x)),
+    c(diagnosed(x, inputs), list(mardia = mardia(x), henze_zirkler = henze_zirkler(x),
                                  royston = if (nrow(x) <= 2000) royston(x)))
   })
   sizes <- c(rows = 1, means = p, sds = p, correlations = p * p, outliers = p + 1, mardia = 4,

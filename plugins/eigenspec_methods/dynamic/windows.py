@@ -193,5 +193,8 @@ def _expected(ticks: Array, opens: Array, position: Array, step: Span, cycle: st
 
 
 def reasons(counts: dict[str, int]) -> str:
-    """Why windows have no result, as in `3 for this and 2 for that`."""
-    return listed(f"{count:,} for {reason}" for reason, count in counts.items() if count)
+    """Follows "no result": `, because of this`, or `: 3 because of this and 2 because of that`."""
+    found = {reason: count for reason, count in counts.items() if count}
+    if len(found) == 1:
+        return f", because of {listed(found)}"
+    return ": " + listed(f"{count:,} because of {reason}" for reason, count in found.items())
