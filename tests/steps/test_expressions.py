@@ -48,6 +48,8 @@ def test_filter(prepare, where, rows):
         ("As > 1 & no > 1", "Write AND instead"),
         ("PM25 > 1", "no column 'PM25'. Text goes in single quotes"),
         ("site > 1", "column 'site' is text where a number is needed"),
+        ("As == 'high'", "add `labels: [As]` under `data`"),
+        ("As IN ('low', 'high')", "add `labels: [As]` under `data`"),
         ("As + 1", "is a number where true or false is needed"),
         ("(As > 1", "Check its brackets"),
         ("As >", "is not a whole expression"),
@@ -61,6 +63,15 @@ def test_filter(prepare, where, rows):
 )
 def test_what_is_refused(refused, where, message):
     assert message in refused(TABLE, {"method": "filter", "where": where})
+
+
+def test_a_column_named_like_a_call_needs_quotes(refused):
+    message = refused("CO(x),CO(GT)\n1,2\n", {"method": "filter", "where": "CO(GT) > 1"})
+    assert 'in double quotes: "CO(GT)"' in message
+
+
+def test_the_functions_on_offer_are_not_refused(refused):
+    assert " log," not in refused(TABLE, {"method": "filter", "where": "avg(As) > 1"})
 
 
 def test_derive_runs_in_order_and_keeps_gaps(prepare):

@@ -211,3 +211,18 @@ def test_a_saved_run_replays_the_chain_on_data_that_lack_unused_columns(folder, 
     again = eigenspec.load("out")["pca"].transform(pl.from_pandas(monitors))
     assert again.shape[0] > 100 and again.shape[1] == 3
     pd.testing.assert_frame_equal(again, run["pca"].tables["scores"])
+
+
+@pytest.mark.parametrize("method", ["lag", "difference"])
+def test_after_a_filter_that_leaves_nothing_no_rows_are_left(folder, method):
+    (folder / "d.csv").write_text("time,x,y\n2024-01-01,1,2\n2024-01-02,2,5\n")
+    steps = [{"method": "filter", "where": "x > 5"}, step(method, lag="1d")]
+    with pytest.raises(eigenspec.InputError, match="no rows are left"):
+        eigenspec.run({"data": "d.csv", "prepare": steps, "analyses": [{"method": "pca"}]})
+
+
+def test_the_shortest_table_of_gaps_is_the_open_one(prepare):
+    data = series(hours(4), [1, NAN, 3, 4], site="a")
+    alone, by_site = (prepare(data, step("fill_gaps", **by))[1] for by in ({}, {"by": "site"}))
+    assert alone.tables["gaps"].prominent
+    assert by_site.tables["totals"].prominent and not by_site.tables["gaps"].prominent

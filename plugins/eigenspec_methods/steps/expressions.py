@@ -204,6 +204,8 @@ class _Parser:
         if group == "word" and word in FORBIDDEN and token not in self.kinds:
             raise InputError(f"{token} is not allowed: an expression sees one row at a time.")
         if group == "word" and self.peek() == "(":
+            if word not in (*ops.FUNCTIONS, "cast", "extract"):
+                raise self.unknown_function(token)
             return self.call(word)
         return self.column(token.replace('""', '"') if group == "quoted" else token)
 
@@ -222,6 +224,24 @@ class _Parser:
         self.expect("end")
         return ops.case(branches, otherwise)
 
+    def unknown_function(self, token: str) -> InputError:
+        name = token.lower()
+        alike = [c for c in self.kinds if re.match(rf"{re.escape(token)}\s*\(", c, re.IGNORECASE)]
+        if alike:
+            meant = next((column for column in alike if column in self.text), alike[0])
+            return InputError(
+                f"{token}() is not a function. For the column, put its name in double quotes: "
+                f'"{meant}".'
+            )
+        if name == "log":
+            return InputError(
+                "log() means different things in SQL and in R. Write ln, log10 or log2."
+            )
+        return InputError(
+            f"{name}() is not a row-wise function. Aggregates and windows are refused, as they "
+            f"would differ on new data. {choices(name, sorted(ops.FUNCTIONS))}"
+        )
+
     def call(self, name: str) -> Value:
         if name in ("cast", "extract"):
             self.expect("(")
@@ -235,11 +255,6 @@ class _Parser:
                 value = ops.extract(part, self.operation())
             self.expect(")")
             return value
-        if name not in ops.FUNCTIONS:
-            raise InputError(
-                f"{name}() is not a row-wise function. Aggregates and windows are refused, as they "
-                f"would differ on new data. {choices(name, sorted(ops.FUNCTIONS))}"
-            )
         values = self.arguments()
         try:
             return replace(ops.FUNCTIONS[name](*values), name=f"{name}()")
@@ -260,4 +275,4 @@ class _Parser:
 
         kind = self.kinds[name]
         own: Type = "number" if kind == "empty" else kind
-        return Value(own, as_type(own), f"column {name!r}", as_type)
+        return Value(own, as_type(own), f"column {name!r}", as_type, source=name)

@@ -38,6 +38,8 @@ class Value:
     # For a column: itself in any type, converted from what was read instead of from `expr`.
     column: Callable[[Type], pl.Expr] | None = None
     literal: Any = None
+    # For a column: its name in the data.
+    source: str = ""
 
     def to(self, wanted: Type) -> pl.Expr:
         """What a context that needs this type gets."""
@@ -83,6 +85,12 @@ def alike(values: Sequence[Value]) -> tuple[Type, list[pl.Expr]]:
 def compare(relation: Callable[[Any, Any], Any], left: Value, right: Value) -> Value:
     shared = common_type([left, right])
     shared = "number" if shared in ("code", "null") else shared
+    for coded, text in ((left, right), (right, left)):
+        if coded.type == "number" and coded.source and text.literal is not None:
+            raise InputError(
+                f"{text.name} is text where a number is needed, as {coded.name} holds numbers. If "
+                f"they are codes with value labels, add `labels: [{coded.source}]` under `data`."
+            )
     sides = [value.to(shared) for value in (left, right)]
     if shared == "number":
         # Polars ranks NaN above every number.
@@ -196,10 +204,6 @@ def _date_part(part: Value, value: Value) -> Value:
     return extract(part.literal, value)
 
 
-def _log(*values: Value) -> Value:
-    raise InputError("log() means different things in SQL and in R. Write ln, log10 or log2.")
-
-
 NULL = Value("null", pl.lit(None))
 _SAME = "abs cbrt ceil cos degrees exp floor log10 log1p radians sign sin sqrt tan"
 _METHODS = {name: name for name in _SAME.split()}
@@ -225,7 +229,6 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
         for name, method in _TEXT_METHODS.items()
     },
     "atan2": _numeric(pl.arctan2, 2),
-    "log": _log,
     "log2": _numeric(lambda x: x.log(2)),
     "mod": OPERATORS["%"],
     "pi": _numeric(lambda: pl.lit(math.pi), 0),

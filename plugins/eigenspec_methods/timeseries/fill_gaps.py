@@ -160,13 +160,13 @@ def _describe(model: Model[FillOptions], counts: Counter[Hashable]) -> Result:
             labels | {"variable": [column for _, column in cells]},
             tallies.reshape(-1, len(MEASURES)),
             f"Missing and filled values in each series. {meaning}",
-            True,
+            not options.by,
         )
     }
     if options.by:
-        caption = f"The same, over all series. {meaning}"
+        caption = f"Missing and filled values over all series. {meaning}"
         tables["totals"] = _gap_table(
-            {"variable": options.columns}, tallies.sum(axis=0), caption, False
+            {"variable": options.columns}, tallies.sum(axis=0), caption, True
         )
     stamps, missing, filled = tallies.sum(axis=(0, 1)).tolist()
     undated = counts["dropped"] - counts["repeated"]

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from eigenspec.plugin import (
+    Array,
     Changes,
     InputError,
     Model,
@@ -21,7 +22,7 @@ from eigenspec.plugin import (
     listed,
     narrow_columns,
 )
-from eigenspec_methods.timeseries.series import SeriesOptions, repeated_note, timeline
+from eigenspec_methods.timeseries.series import SeriesOptions, Timeline, repeated_note, timeline
 from eigenspec_methods.timeseries.spans import LENGTH_SCHEMA, Length, span_for
 
 HOW_FAR = "`1d` is the same clock time a day before. With a numeric `time`, a plain number."
@@ -46,6 +47,21 @@ class LagOptions(SeriesOptions):
         return {(column, lag): f"{column}_lag_{lag}" for lag in self.lag for column in self.columns}
 
 
+def _sources(line: Timeline, lag: str | int, height: int) -> Array:
+    """For each row, the one that lies `lag` before it, or −1."""
+    source = np.full(height, -1)
+    # With no rows, a column of text does not show whether it holds times.
+    if not height:
+        return source
+    span = span_for(lag, line.dated, "lag")
+    for run in line.runs:
+        ticks, rows = line.ticks[run], line.rows[run]
+        wanted = span.before(ticks)
+        at = np.searchsorted(ticks, wanted)
+        source[rows] = np.where(ticks[at] == wanted, rows[at], -1)
+    return source
+
+
 def _earlier(
     frame: pl.DataFrame,
     options: SeriesOptions,
@@ -56,12 +72,7 @@ def _earlier(
     line = timeline(frame, options.time, options.by)
     counts["repeated"] = line.repeated
     for lag in dict.fromkeys(lags):
-        span, source = span_for(lag, line.dated, "lag"), np.full(frame.height, -1)
-        for run in line.runs:
-            ticks, rows = line.ticks[run], line.rows[run]
-            wanted = span.before(ticks)
-            at = np.searchsorted(ticks, wanted)
-            source[rows] = np.where(ticks[at] == wanted, rows[at], -1)
+        source = _sources(line, lag, frame.height)
         counts["unmatched", lag] = int((source < 0).all())
         picked = pl.Series(source).set(pl.Series(source < 0), None)
         for column in options.columns:
