@@ -42,11 +42,11 @@ def test_projects_install_pass_their_tests_and_validate(
     listing = cli("methods")[1]
     assert all(f"  {name} " in listing for name in ("my_signs", "r-signs", "directional"))
     status, printed = cli("validate", "my_signs/example.yaml", "--out", "out")
-    assert (status, "3 agrees" in printed) == (0, True), printed
+    assert (status, "agrees in 3" in printed) == (0, True), printed
     assert Path("out/my_signs/figures/scores.svg").exists()
     assert "Spatial-sign PCA" in Path("out/report.html").read_text("utf-8")
     status, printed = cli("validate", "r-signs/example.yaml", "--out", "out", "--no-report")
-    assert (status, "3 agrees" in printed) == (0, True), printed
+    assert (status, "agrees in 3" in printed) == (0, True), printed
 
 
 def test_the_tutorial_shows_the_example_as_it_is():

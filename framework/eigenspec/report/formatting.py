@@ -78,7 +78,8 @@ def _cells(name: str, values: Any, rows: int) -> tuple[str, list[str]]:
         style = "number" if column.dtype.kind in "iu" else "text"
         return style, [number(value, name) for value in column]
     finite = column[np.isfinite(column)]
-    whole = (finite == np.round(finite)).all()
+    # One fractional number of degrees of freedom should not give the others decimals.
+    whole = name == "df" or (finite == np.round(finite)).all()
     largest = None if whole else float(np.abs(finite).max())
     return "number", [number(value, name, largest) for value in column]
 
