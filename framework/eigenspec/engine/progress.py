@@ -11,8 +11,8 @@ TICK_SECONDS = 0.5
 
 
 @contextmanager
-def progress(label: str, total: int, unit: str) -> Iterator[Callable[..., None]]:
-    """A bar that appears once the work has lasted a second.
+def progress(label: str, total: int = 0, unit: str = "") -> Iterator[Callable[..., None]]:
+    """A bar that appears once the work has lasted a second. Without a `total`, just a clock.
 
     Yields a function that takes how much more is done, and optionally what is now under way.
     """
@@ -22,7 +22,7 @@ def progress(label: str, total: int, unit: str) -> Iterator[Callable[..., None]]
     from tqdm import tqdm
 
     bar = tqdm(desc=label, total=total, unit=unit, unit_scale=total > 9999, delay=1, leave=False,
-               miniters=0, smoothing=0)  # fmt: skip
+               miniters=0, smoothing=0, bar_format=None if total else "{desc}: {elapsed}")  # fmt: skip
     finished = Event()
 
     def advance(done: int, doing: str = "") -> None:

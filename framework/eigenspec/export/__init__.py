@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from eigenspec.engine.progress import progress
 from eigenspec.errors import InputError
 from eigenspec.results.saved import load_fits
 
@@ -30,7 +31,9 @@ def to_r(results: str | Path, out: str | Path | None = None, data: Any = None) -
 
     saved, path = load_fits(Path(results)), _destination(results, out, "-r")
     with _new(path) as draft:
-        write_r_folder(draft, rerun(Path(results), saved, data))
+        session = rerun(Path(results), saved, data)
+        with progress("Writing R objects"):
+            write_r_folder(draft, session)
     return path
 
 
@@ -47,7 +50,7 @@ def to_xlsx(results: str | Path, out: str | Path | None = None) -> Path:
     saved, path = load_fits(Path(results)), _destination(results, out, ".xlsx")
     if path.suffix.lower() != ".xlsx":
         raise InputError(f"a workbook's name must end in .xlsx, and {path} does not.")
-    with _new(path) as draft:
+    with _new(path) as draft, progress("Writing the workbook"):
         write_workbook(draft, Path(results), saved)
     return path
 

@@ -16,7 +16,10 @@ from eigenspec.contract.exports import RObject
 
 def write_rds(path: Path, value: Any) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    rdata.write_rds(path, _plain(value), constructor_dict={RObject: _with_attributes})
+    # Doubles hardly compress, and rdata's compression takes longer than all the rest.
+    rdata.write_rds(
+        path, _plain(value), compression=None, constructor_dict={RObject: _with_attributes}
+    )
 
 
 def data_frame(frame: pl.DataFrame) -> RObject:

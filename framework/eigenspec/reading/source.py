@@ -13,6 +13,7 @@ from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import ROW, Kind
 from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part
 from eigenspec.engine.executor import Executor, in_threads
+from eigenspec.engine.progress import progress
 from eigenspec.engine.rows import Usage
 from eigenspec.errors import InputError
 from eigenspec.limits import memory_bytes
@@ -71,7 +72,8 @@ def open_file(path: Path, options: DataFile) -> TableFile:
     content, notes = None, None
     if suffix in registry().entries["reader"]:
         try:
-            content, notes = registry().load("reader", suffix).read(path, options)
+            with progress(f"Reading {path.name}"):
+                content, notes = registry().load("reader", suffix).read(path, options)
         except InputError as error:
             raise error.at(str(path)) from None
         if not isinstance(content, bytes):
