@@ -21,8 +21,9 @@ def progress(label: str, total: int = 0, unit: str = "") -> Iterator[Callable[..
         return
     from tqdm import tqdm
 
+    form = None if total else "{desc}: {elapsed}"
     bar = tqdm(desc=label, total=total, unit=unit, unit_scale=total > 9999, delay=1, leave=False,
-               miniters=0, smoothing=0, bar_format=None if total else "{desc}: {elapsed}")  # fmt: skip
+               miniters=0, smoothing=0, bar_format=form)  # fmt: skip
     finished = Event()
 
     def advance(done: int, doing: str = "") -> None:
