@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eigenspec
-from eigenspec.engine import dataset, sampling
+from eigenspec.engine import dataset, products, sampling
 from eigenspec.plugin import ROW, Chunk, Moments, cross_products, row_ranks, signs
 from eigenspec.reading import delimited, source
 
@@ -158,7 +158,8 @@ def test_the_name_that_sorts_first_settles_a_tie_in_sign():
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("shape", [(0, 3), (5000, 1), (9001, 15), (8888, 15), (3000, 40)])
-def test_cross_products_in_blocks_equal_the_plain_product(shape, order):
+def test_cross_products_in_blocks_equal_the_plain_product(monkeypatch, shape, order):
+    monkeypatch.setattr(products, "_blocks_pay", lambda: True)
     generator = np.random.default_rng(0)
     x, y = (np.asarray(generator.standard_normal(shape), order=order) for _ in range(2))
     np.testing.assert_allclose(cross_products(x, y), x.T @ y, atol=1e-10)

@@ -71,8 +71,8 @@ class InMemory(Dataset):
     def parts(self, columns: Sequence[str], grouped: bool = False) -> list[Part]:
         cells, rows = CHUNK_CELLS * (GROUPED_CHUNKS if grouped else 1), max(1, self.size_hint)
         longest = max(FEWEST_CHUNK_ROWS, cells // max(1, len(columns)))
-        # Equal chunks keep threads equally busy.
-        length = math.ceil(rows / math.ceil(rows / longest))
+        # An even number of equal chunks keeps threads equally busy.
+        length = rows if rows <= longest else math.ceil(rows / (2 * math.ceil(rows / longest / 2)))
 
         def piece(start: int, ledger: Ledger) -> Chunk:
             return self.between(start, start + length, columns)

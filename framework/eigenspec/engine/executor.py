@@ -43,7 +43,7 @@ def cores() -> int:
 
 
 @cache
-def _blas() -> Any:
+def blas() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -60,7 +60,7 @@ def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator
     from concurrent.futures import Future, ThreadPoolExecutor
 
     # BLAS threads on top of these would only compete with them.
-    with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+    with blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         running: deque[Future[T]] = deque()
         for item in chain(first, items):
             running.append(pool.submit(function, item))
