@@ -65,20 +65,14 @@ class _Stratum:
     """What the first pass learns about one level."""
 
     moments: Moments
-    size: int
-    responses: list[Array]
-    repeats: list[Array]
+    # Doubles. A bytearray grows in place, so the column is held once.
+    responses: bytearray
+    repeats: bytearray
 
     def cut(self, wanted: int) -> tuple[Array, Array, Array]:
         """Each slice's lowest and highest response, and its rows."""
-        ordered, start, repeats = np.empty(self.size), self.size, None
-        # Each piece is released once copied, so the column is held about once.
-        while self.responses:
-            piece = self.responses.pop()
-            start -= len(piece)
-            ordered[start : start + len(piece)] = piece
-        if self.repeats:
-            repeats = np.concatenate(self.repeats)[np.argsort(ordered)]
+        ordered = np.frombuffer(self.responses)
+        repeats = np.frombuffer(self.repeats)[np.argsort(ordered)] if self.repeats else None
         ordered.sort()
         ends, sizes = cut(ordered, wanted, repeats)
         return ordered[[0, *ends[:-1]]], ordered[ends - 1], sizes
@@ -94,8 +88,8 @@ def _strata(variables: Variables, chunk: Chunk) -> dict[str, _Stratum]:
     parts = numeric.split(variables.group) if variables.group else {"": (slice(None), numeric)}
     for level, (at, part) in parts.items() if chunk.size else ():
         moments = weighting.moments(part, part.matrix(variables.columns))
-        repeats = [weighting.repeats(part).copy()] if weighting.frequencies else []
-        strata[level] = _Stratum(moments, part.size, [y[at].copy()], repeats)
+        repeats = weighting.repeats(part).tobytes() if weighting.frequencies else b""
+        strata[level] = _Stratum(moments, bytearray(y[at].tobytes()), bytearray(repeats))
     return strata
 
 
@@ -103,11 +97,11 @@ def _merged(strata: dict[str, _Stratum], more: dict[str, _Stratum]) -> dict[str,
     for level, new in more.items():
         if (held := strata.setdefault(level, new)) is not new:
             held.moments = held.moments.merge(new.moments)
-            held.size += new.size
             held.responses += new.responses
             held.repeats += new.repeats
     mend = "Put a `filter` or `sample` step first."
-    require_memory(sum(part.size for part in strata.values()), "slicing the response", mend)
+    rows = sum(len(part.responses) // 8 for part in strata.values())
+    require_memory(rows, "slicing the response", mend)
     return strata
 
 
