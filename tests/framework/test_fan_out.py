@@ -139,3 +139,13 @@ def test_weights_that_an_input_has_are_not_dropped_in_silence(measures, again, c
     second = {"method": "additive", "input": "pca", "response": "e", **again}
     run = eigenspec.run({"analyses": [first, second]}, data=measures)
     assert sum("pca has `weights: f`" in text for _, text in run.cautions) == cautions
+
+
+@pytest.mark.parametrize("levels", [["a", "b"], [0.5, 1.5]])
+def test_a_label_may_be_named_like_a_pattern(measures, levels):
+    table = measures.drop(columns="site").assign(**{"^g$": levels * 150})
+    for fit in (
+        eigenspec.fit("pca", table, by="^g$"),
+        eigenspec.fit("pca", {"path": table, "id": ["^g$"]}),
+    ):
+        assert fit.tables["scores"].reset_index()["^g$"].tolist() == list(map(str, levels)) * 150

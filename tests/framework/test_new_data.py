@@ -126,3 +126,13 @@ def test_long_data_that_lacks_a_pivoted_name_is_an_error(coded):
     fit = eigenspec.run(spec, data=long)["pca"]
     with pytest.raises(eigenspec.InputError, match="lacks the column 'c'"):
         fit.transform(long[long["variable"] != "c"])
+
+
+@pytest.mark.parametrize(("key", "groups"), [("numbers", 2), ("text", 3)])
+def test_new_data_inherits_what_decimal_labels_mean(folder, measures, key, groups):
+    measures.assign(site=["1.1", "1.10", "2.5"] * 100).to_csv("d.csv", index=False)
+    data = {"path": "d.csv", key: ["site"]}
+    run = eigenspec.run({"data": data, "analyses": [{"method": "pca", "by": "site"}]})
+    assert len(run["pca"].models) == groups
+    for new in ("d.csv", {"path": "d.csv"}):
+        assert list(run.apply(new, "out").values()) == ["300 rows."]

@@ -40,3 +40,9 @@ def test_a_rank_that_few_rows_or_smoothing_explain_blames_no_column(measures):
     assert not eigenspec.fit("pca", measures[COLUMNS].head(6)).cautions
     [caution] = eigenspec.fit("pca", contradictory(), incomplete="pairwise", smooth=True).cautions
     assert "smoothed" in caution
+
+
+def test_columns_lost_to_rounding_are_not_called_collinear():
+    x = np.random.default_rng(0).standard_normal((500, 3)) * [1e13, 1, 1e-4]
+    [caution] = eigenspec.fit("pca", x, scale=False).models[0].result.cautions
+    assert "spreads differ too widely" in caution

@@ -92,3 +92,11 @@ def test_every_file_gives_a_label_in_one_type(read, tmp_path, first, second, exp
 
 def test_a_stray_line_end_beside_a_quoted_one_adds_no_row(read):
     assert read(b'a,b,s\n1,2,"x\ny"\n3,5,z\r\r\n4,1,z\n6,6,z\n').columns["a"] == [1, 3, 4, 6]
+
+
+def test_a_date_is_one_label_in_typed_and_text_files(read, tmp_path):
+    pd.DataFrame({"day": pd.to_datetime(["2019-12-30"]), "x": 1.0}).to_parquet(
+        tmp_path / "1.parquet"
+    )
+    (tmp_path / "2.csv").write_text("day,x\n2019-12-30,2\n")
+    assert read(tmp_path / "*", as_labels=["day"]).columns["day"] == ["2019-12-30"] * 2

@@ -130,7 +130,8 @@ def apply(
 
     if not data:
         raise InputError(f"name the new data, as in `eigenspec apply {results} new.csv`.")
-    out = out or Path(f"{results.resolve().name.removesuffix('-results')}-scores")
+    named = results.resolve() if results.name in ("", "..") else results
+    out = out or named.with_name(f"{named.name.removesuffix('-results')}-scores")
     given = list(data) if data[1:] else data[0]
     for path, outcome in api.load(results).apply(given, out, rows=rows).items():
         print(f"{path}: {outcome}")

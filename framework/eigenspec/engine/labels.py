@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 def as_labels(series: pl.Series) -> pl.Series:
     """Text, with whole numbers written as such: 2015, not 2015.0."""
+    # Polars would take a name such as `^s$` for a pattern.
+    return _labels(series.alias("")).alias(series.name)
+
+
+def _labels(series: pl.Series) -> pl.Series:
     import polars as pl
 
     if series.dtype == pl.Datetime:
@@ -30,7 +35,7 @@ def as_keys(series: pl.Series) -> pl.Series:
     """Labels in a form that survives a spreadsheet or another file format, for matching only."""
     if series.dtype.is_integer():
         return as_labels(series)
-    text = as_labels(series).str.replace(r"^0*([0-9]+?)(?:\.0+)?$", "${1}")
+    text = as_labels(series).str.replace(r"^(?:0*([0-9]+?)|-(0))(?:\.0+)?$", "${1}${2}")
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::00(?:\.0+)?)?$", "${1} ${2}:00")
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d)T", "${1} ").str.strip_suffix(" 00:00:00")
     return text.str.replace("^(?i)true$", "1").str.replace("^(?i)false$", "0")

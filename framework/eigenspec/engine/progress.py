@@ -44,4 +44,5 @@ def progress(label: str, total: int = 0, unit: str = "") -> Iterator[Callable[..
             yield advance
         finally:
             finished.set()
-            clock.join()
+            # Ctrl-C may have left the bar locked.
+            clock.join(TICK_SECONDS)

@@ -250,7 +250,7 @@ def _size(chunk: Chunk) -> int:
 
 
 def _levels(column: str, chunk: Chunk) -> Counter[str]:
-    labels = as_labels(chunk.series(column)).drop_nulls().alias("level")
+    labels = as_labels(chunk.series(column)).alias("level").drop_nulls()
     return Counter(dict(labels.value_counts().iter_rows()))
 
 

@@ -159,13 +159,18 @@ class FrameFile(TableFile):
         try:
             block, names, rest, marks = split_frame(frame, kinds, self.notation, self.options)
             ledger[self.path, "marks"] = marks
-            types = self.shared_types
-            rest = pl.DataFrame(
-                [column.cast(types.get(column.name, column.dtype)) for column in rest]
-            )
+            rest = pl.DataFrame([_as_type(c, self.shared_types.get(c.name, c.dtype)) for c in rest])
             return Chunk(self.screened(block, names, ledger), names, rest)
         except BadCellError as error:
             raise InputError(str(error)).at(f"{self.path}, row {start + error.row + 1}") from error
+
+
+def _as_type(labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Through text where a plain cast would spell a label another way than its file does."""
+    import polars as pl
+
+    respelt = labels.dtype != dtype and (dtype == pl.String or labels.dtype == pl.Float32)
+    return (as_labels(labels) if respelt else labels).cast(dtype)
 
 
 def share_types(files: Sequence[TableFile], labels: Sequence[str]) -> None:

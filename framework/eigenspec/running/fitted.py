@@ -58,6 +58,17 @@ class Fitted:
 
     def open_new(self, files: Files, data: Any, columns: Sequence[str] = ()) -> Dataset:
         """An array has all the training data's columns, or else just `columns`."""
+        source: Any = self._opened(files, data, columns)
+        own = source.options
+        # Columns are read as in training, unless the new data says otherwise.
+        texts = (
+            name for name in self.data.text if name in source.kinds and name not in own.numbers
+        )
+        source.kinds |= dict.fromkeys(texts, "text")
+        source.options = own.model_copy(update={"numbers": (*own.numbers, *self.data.numbers)})
+        return source
+
+    def _opened(self, files: Files, data: Any, columns: Sequence[str]) -> Dataset:
         if isinstance(data, str | Path) and Path(data).suffix in (".yaml", ".yml"):
             document = read_document(Path(data))
             section = document.content.get("data") if isinstance(document.content, dict) else None
@@ -71,9 +82,7 @@ class Fitted:
         names = (
             columns if len(columns) == width != len(self.source_columns) else self.source_columns
         )
-        source = files.source(DataFile(labels=self.data.labels), data, names)
-        source.kinds |= {name: "text" for name in self.data.text if name in source.kinds}
-        return source
+        return files.source(DataFile(labels=self.data.labels), data, names)
 
     def ids_for(self, source: Any) -> Sequence[str]:
         """The `id` columns that new data declares, or else those of the training data."""

@@ -96,10 +96,9 @@ class Scorer:
             positions.append(at)
             values.append(table.compute(model, rows))
         sizes = [len(at) for at in positions]
+        owners = np.repeat(np.arange(len(sizes)), sizes)
         labels = [
-            pl.Series(key, [model.labels[key] for model, _ in self.fits]).gather(
-                np.repeat(np.arange(len(sizes)), sizes)
-            )
+            pl.Series(key, [model.labels[key] for model, _ in self.fits])[owners]
             for key in self.fits[0][0].labels
             if key not in carried or key != by
         ]
@@ -108,7 +107,7 @@ class Scorer:
             for name in dict.fromkeys(name for v in values for name in v)
         ]
         at = np.concatenate(positions)
-        front = [_as_key(chunk.series(name)).gather(at) for name in carried]
+        front = [_as_key(chunk.series(name))[at] for name in carried]
         frame = pl.DataFrame(_distinctly_named(front, labels, own))
         return frame[np.argsort(at, kind="stable")] if len(self.fits) > 1 else frame
 

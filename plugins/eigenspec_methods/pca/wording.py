@@ -15,6 +15,8 @@ MOST_VARIABLES = 3
 LEADING = 0.5
 # A smaller part in an exact relation is rounding.
 INVOLVED = 1e-5
+# Past this ratio of variances, rounding alone can hide a column.
+UNRESOLVED = 1e24
 
 
 def make_up(loadings: Array, variables: Sequence[str], names: Sequence[str]) -> str:
@@ -54,7 +56,10 @@ def rank_cautions(spectrum: Spectrum, variables: Sequence[str]) -> list[str]:
     relations = np.linalg.svd(null, full_matrices=False)[0][:, : varying.sum() - rank]
     dependent = names[varying][np.linalg.norm(relations, axis=1) > INVOLVED]
     causes = []
-    if len(dependent) > 1:
+    variances = spectrum.variances[varying]
+    if variances.max() > UNRESOLVED * variances.min():
+        causes.append("their spreads differ too widely to tell why, without `scale: true`")
+    elif len(dependent) > 1:
         causes.append(f"{listed(dependent)} determine one another exactly")
     if len(constant := names[~varying]):
         causes.append(f"{listed(constant)} {'is' if len(constant) == 1 else 'are'} constant")
