@@ -127,11 +127,12 @@ def apply(
         rows: Their format. Default: csv, or GeoTIFF for a raster.
     """
     from eigenspec import api
+    from eigenspec.results.folder import named
 
     if not data:
         raise InputError(f"name the new data, as in `eigenspec apply {results} new.csv`.")
-    named = results.resolve() if results.name in ("", "..") else results
-    out = out or named.with_name(f"{named.name.removesuffix('-results')}-scores")
+    folder = named(results)
+    out = out or folder.with_name(f"{folder.name.removesuffix('-results')}-scores")
     given = list(data) if data[1:] else data[0]
     for path, outcome in api.load(results).apply(given, out, rows=rows).items():
         print(f"{path}: {outcome}")

@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 
 # Each thread holds a chunk and has another queued, so memory grows with their number.
 MOST_THREADS = 8
+TOO_MANY_ROWS = "Put a `filter` or `sample` step first."
 
 # glibc returns each chunk's freed arrays to the system, and faults them in again for the next,
 # until it has seen a larger block freed. See M_MMAP_THRESHOLD in mallopt(3).
@@ -111,6 +112,7 @@ class Executor:
     def collect(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> Chunk:
         """All the rows in one chunk."""
         if isinstance(dataset, InMemory):
+            require_memory(dataset.size_hint * len(columns), purpose, TOO_MANY_ROWS)
             return dataset.between(0, dataset.size_hint, columns)
         return Chunk.concat(self.chunks(dataset, columns, purpose))
 
@@ -121,7 +123,7 @@ class Executor:
         for some in self.scan(dataset, columns, lambda chunk: [chunk], list.__add__, grouped=True):
             chunks += some
             cells += sum(chunk.size for chunk in some) * len(columns)
-            require_memory(cells, purpose, "Put a `filter` or `sample` step first.")
+            require_memory(cells, purpose, TOO_MANY_ROWS)
         return chunks
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> Iterator[T]:

@@ -19,6 +19,7 @@ from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Dataset
 from eigenspec.engine.executor import Executor
 from eigenspec.errors import InputError
+from eigenspec.wording import listed
 
 T = TypeVar("T")
 
@@ -47,6 +48,10 @@ class Tally:
     seen: int = 0
     used: int = 0
     missing: Counter[str] = field(default_factory=Counter)
+
+    def worst(self, most: int) -> str:
+        """The columns that are most often missing, with their counts."""
+        return listed(f"{name} ({count:,})" for name, count in self.missing.most_common(most))
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(self.seen + other.seen, self.used + other.used, self.missing + other.missing)

@@ -17,7 +17,7 @@ from eigenspec.engine.moments import Moments, Weighting
 from eigenspec.engine.passes import Answer, Passes, Request, Selection, Tally
 from eigenspec.errors import InputError
 from eigenspec.limits import require_memory
-from eigenspec.wording import counted, listed
+from eigenspec.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -229,10 +229,9 @@ class Rows:
             return value
         if not tally.seen:
             raise InputError("no rows are left. Check the data and any `filter` step.")
-        worst = [f"{name} ({count:,})" for name, count in tally.missing.most_common(5)]
         raise InputError(
             f"no rows are left: each of the {counted(tally.seen, 'row')} lacks a value that is "
-            f"needed. Most often missing: {listed(worst)}. Leave such columns out."
+            f"needed. Most often missing: {tally.worst(5)}. Leave such columns out."
         )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from eigenspec.engine.progress import progress
 from eigenspec.errors import InputError
+from eigenspec.results.folder import named
 from eigenspec.results.saved import load_fits
 
 __all__ = ["to_r", "to_xlsx"]
@@ -61,8 +62,7 @@ def _require(library: str) -> None:
 
 
 def _destination(results: str | Path, out: str | Path | None, ending: str) -> Path:
-    folder = Path(results)
-    folder = folder.resolve() if folder.name in ("", "..") else folder
+    folder = named(Path(results))
     return Path(out) if out else folder.with_name(folder.name + ending)
 
 

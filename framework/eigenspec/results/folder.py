@@ -28,6 +28,11 @@ def read_record(folder: Path) -> dict[str, Any] | None:
     return None
 
 
+def named(folder: Path) -> Path:
+    """The folder by a path that ends in its name, as `.` and `..` do not."""
+    return folder.resolve() if folder.name in ("", "..") else folder
+
+
 def check_destination(folder: Path, inputs: Iterable[Path], applying: bool = False) -> None:
     folder = folder.resolve()
     for path in (path.resolve() for path in inputs):

@@ -92,29 +92,38 @@ def to_series(name: str, values: Any) -> pl.Series:
     return pl.Series(name, array, nan_to_null=True)
 
 
+def _guarded(column: pl.Series) -> pl.Series:
+    import polars as pl
+
+    if getattr(column.dtype, "time_zone", None):
+        # The offset tells the two halves of a repeated hour apart.
+        return column.dt.to_string(f"{TIME_FORMAT}%:z")
+    if column.dtype == pl.String and column.str.contains(FORMULA).any():
+        return column.str.replace(FORMULA, "'${1}")
+    return column
+
+
+def _lines(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
+    return buffer.getvalue()
+
+
 def csv_bytes(frame: pl.DataFrame) -> bytes:
     """The lines of a table without its header."""
     import polars as pl
 
-    def guarded(column: pl.Series) -> pl.Series:
-        if getattr(column.dtype, "time_zone", None):
-            # The offset tells the two halves of a repeated hour apart.
-            return column.dt.to_string(f"{TIME_FORMAT}%:z")
-        if column.dtype == pl.String and column.str.contains(FORMULA).any():
-            return column.str.replace(FORMULA, "'${1}")
-        return column
-
-    buffer = io.BytesIO()
     # Polars would take a name such as `*` for a pattern.
-    columns = [guarded(column.alias(str(at))) for at, column in enumerate(frame.get_columns())]
-    pl.DataFrame(columns).write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
-    return buffer.getvalue()
+    return _lines(
+        pl.DataFrame([_guarded(column.alias(str(at))) for at, column in enumerate(frame)])
+    )
 
 
 def csv_header(names: Iterable[str]) -> bytes:
     import polars as pl
 
-    return csv_bytes(pl.DataFrame({str(at): [name] for at, name in enumerate(names)}))
+    guarded = _guarded(pl.Series(list(names), dtype=pl.String))
+    return _lines(pl.DataFrame({str(at): [name] for at, name in enumerate(guarded)}))
 
 
 def write_table(path: Path, table: Table) -> None:

@@ -133,10 +133,13 @@ class Scoring:
         ]
         cautions = [caution for model in results for caution in model.result.cautions]
         if self.lines < self.rows:
-            grouped = bool(self.scorer.fits[0][0].group)
-            reason = "lacked a value" + " or belonged to no fitted group" * grouped
+            reason = "lacked a value" + " or belonged to no fitted group" * self._grouped
             dropped.append(f"{counted(self.rows - self.lines, 'row')} {reason}.")
         return " ".join([f"{counted(self.lines, 'row')}.", *dropped, *cautions])
+
+    @property
+    def _grouped(self) -> bool:
+        return bool(self.scorer.fits[0][0].group)
 
     @property
     def carried(self) -> list[str]:
@@ -147,7 +150,6 @@ class Scoring:
     def stream(self, finish: Callable[[pl.DataFrame], T]) -> Iterator[T]:
         """`finish` of each chunk's lines, in order. It runs where the chunk was read."""
         score = partial(self.scorer, self.carried)
-        grouped = bool(self.scorer.fits[0][0].group)
         columns = list(dict.fromkeys([*self.scorer.reads, *self.carried]))
 
         def work(chunk: Chunk) -> list[tuple[int, int, T]]:
@@ -157,7 +159,7 @@ class Scoring:
         self.rows = self.lines = 0
         for finished in self.context.passes.executor.scan(
             self.dataset, columns, work, list.__add__,
-            f"Writing {self.scorer.name}", grouped,
+            f"Writing {self.scorer.name}", self._grouped,
         ):  # fmt: skip
             for rows, lines, value in finished:
                 self.rows, self.lines = self.rows + rows, self.lines + lines

@@ -96,9 +96,10 @@ class Scorer:
             positions.append(at)
             values.append(table.compute(model, rows))
         sizes = [len(at) for at in positions]
-        owners = np.repeat(np.arange(len(sizes)), sizes)
         labels = [
-            pl.Series(key, [model.labels[key] for model, _ in self.fits])[owners]
+            pl.Series(key, [model.labels[key] for model, _ in self.fits])[
+                np.repeat(np.arange(len(sizes)), sizes)
+            ]
             for key in self.fits[0][0].labels
             if key not in carried or key != by
         ]

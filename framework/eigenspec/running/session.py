@@ -120,8 +120,7 @@ class Session:
             if scorer.table.source in scorer.fits[0][0].variant:
                 raise InputError("list the files as one `path`, not under `for_each`.", "for_each")
             source = self.files.opened[file] = files.open(file)
-            ids = file.id or self.spec.data.id
-            return self.fitted.on_new_data(scorer, files, source, ids)
+            return self.fitted.on_new_data(scorer, files, source, self.fitted.ids_for(source))
 
 
 def comparisons_of(analyses: Mapping[str, Sequence[Model[Any]]]) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from eigenspec.contract.options import named_columns
 from eigenspec.contract.result import Model, Result
 from eigenspec.engine.dataset import Dataset
-from eigenspec.engine.executor import Executor
 from eigenspec.engine.rows import MatrixOnly, Rows
 from eigenspec.errors import InputError
 from eigenspec.running.fitting import rows_for
@@ -64,7 +63,7 @@ class ModelView:
         dataset = self._live.scorings(self.model.id)[name].dataset
         own = () if dataset is self._dataset else [*scorer.reads, *named_columns(self.options)]
         sample, _ = self._live.sample(dataset, own)
-        chunk = Executor().collect(sample, sample.chunks[0].names, "a figure")
+        [chunk] = sample.chunks
         frame = scorer(beside, chunk)
         # Keys are text in a written table, but a figure needs its coordinates as numbers.
         numeric = [c for c in beside if c in frame.columns and chunk.series(c).dtype.is_float()]

@@ -75,7 +75,8 @@ def is_matrix(found: Survey) -> bool:
 def starter_spec(found: Survey, paths: Sequence[Path], destination: Path) -> str:
     near = [_quoted(_relative(path, destination.absolute().parent)) for path in paths]
     source = near[0] if len(near) == 1 else f"[{', '.join(near)}]"
-    title = f"A first look at {name_of(paths)}" + _NO_ROWS * is_matrix(found)
+    matrix = is_matrix(found)
+    title = f"A first look at {name_of(paths)}" + _NO_ROWS * matrix
     lines = [
         *_comment(f"Run it with `eigenspec run {destination.name}`. `eigenspec methods` lists the "
                   "methods, and `eigenspec methods pca` the options of one. For other studies, "
@@ -83,7 +84,7 @@ def starter_spec(found: Survey, paths: Sequence[Path], destination: Path) -> str
         f"title: {_quoted(title)}",
         "data:",
     ]  # fmt: skip
-    if is_matrix(found):
+    if matrix:
         lines += [f"  correlation: {source}", *_comment(_ROWS, 2), "  rows: 100"]
         return "\n".join([*lines, "analyses:", "  - method: pca", "    components: kaiser", ""])
     chosen, left = first_columns(found)

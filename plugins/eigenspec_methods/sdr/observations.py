@@ -17,7 +17,6 @@ from eigenspec.plugin import (
     Weighting,
     Whitener,
     counted,
-    listed,
     require_memory,
 )
 from eigenspec_methods.common.overflow import require_finite_spread
@@ -92,8 +91,8 @@ def _lost_to_gaps(rows: Rows) -> str:
     tally = rows.tallies[0]
     if tally.used == tally.seen:
         return ""
-    worst = listed(f"{name} ({count:,})" for name, count in tally.missing.most_common(3))
-    return f"Gaps left {tally.used:,} of {counted(tally.seen, 'row')}. Most often missing: {worst}."
+    left = f"Gaps left {tally.used:,} of {counted(tally.seen, 'row')}."
+    return f"{left} Most often missing: {tally.worst(3)}."
 
 
 @dataclass(frozen=True)
