@@ -104,7 +104,7 @@ GENERAL_TEST = RPeer(
 )
 
 
-def reduction(name: str, ids: list[str], target: float | None, *peers: Peer | RPeer) -> Scenario:
+def reduction(name: str, ids: list[str], target: float, *peers: Peer | RPeer) -> Scenario:
     common = {"columns": COLUMNS, "response": "y"}
     return Scenario(
         name,
@@ -146,7 +146,7 @@ SCENARIOS = [
     reduction("sir", ["sir"], 50, Peer("statsmodels", statsmodels_sir, "numpy", target=4)),
     reduction("save", ["save"], 50, Peer("statsmodels (no tests)", statsmodels_save, "numpy")),
     reduction("phd", ["phd"], 50, Peer("statsmodels (no tests)", statsmodels_phd, "numpy")),
-    reduction("phd of the response", ["phd_response"], None, GENERAL_TEST),
+    reduction("phd of the response", ["phd_response"], 50, GENERAL_TEST),
     reduction("partial_sir", ["partial_sir"], 50),
     reduction("five reductions", list(METHODS), 200),
     Scenario(
