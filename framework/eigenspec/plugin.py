@@ -48,6 +48,7 @@ from eigenspec.contract.options import (
 )
 from eigenspec.contract.result import Model, Projection, Result, Table
 from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, as_numbers, kind_of
+from eigenspec.engine.executor import in_threads
 from eigenspec.engine.labels import as_keys, as_labels, in_label_order
 from eigenspec.engine.moments import Moments, Weighting
 from eigenspec.engine.products import cross_products
@@ -112,6 +113,7 @@ __all__ = [
     "directions_reference",
     "directions_result",
     "in_label_order",
+    "in_threads",
     "kind_of",
     "leading_variables",
     "listed",

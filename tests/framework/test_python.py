@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import weakref
 
 import matplotlib as mpl
 import numpy as np
@@ -103,3 +105,15 @@ def test_only_what_is_needed_is_imported(measures, folder, call, absent):
     )
     assert "pca" in done.stdout
     assert not set(absent.split()) & set(done.stdout.splitlines()[-1].split())
+
+
+def test_a_run_lets_go_of_its_rows_without_the_garbage_collector(tmp_path):
+    (tmp_path / "d.csv").write_text("a,b\n1,2\n2,1\n4,7\n3,3\n")
+    gc.disable()
+    try:
+        run = eigenspec.run({"data": str(tmp_path / "d.csv"), "analyses": [{"method": "pca"}]})
+        rows = weakref.ref(run.session.source)
+        del run
+        assert rows() is None
+    finally:
+        gc.enable()

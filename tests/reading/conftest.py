@@ -48,9 +48,9 @@ def read(tmp_path_factory):
         opened = source.FileSource(DataFile(path=path, **options), Usage({*as_labels}), executor)
         opened.settle(set(opened.kinds))
         names = list(opened.kinds) if use is None else use
-        chunk = executor.collect(opened, [*names, ROW], "the test")
-        columns = {name: chunk.series(name).to_list() for name in names}
-        return Read(columns, chunk.row_numbers.tolist(), opened)
+        frame = executor.collect(opened, [*names, ROW], "the test")
+        columns = {name: frame.get_column(name).to_list() for name in names}
+        return Read(columns, frame.get_column(ROW).to_list(), opened)
 
     return reader
 

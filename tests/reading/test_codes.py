@@ -100,4 +100,4 @@ def test_real_measurements_raise_no_alarm(shared, files):
 
     source = FileSource(DataFile(path=shared / "data" / files), Usage(), Executor())
     numbers = [name for name, kind in source.kinds.items() if kind == "number"]
-    assert Executor().collect(source, numbers, "the test").size > 300
+    assert Executor().collect(source, numbers, "the test").height > 300

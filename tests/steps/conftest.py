@@ -21,9 +21,7 @@ def prepare(folder):
         session = Session(spec)
         dataset, prepared = session.planner.prepare()
         names = [*dataset.kinds, *({ROW} & {*dataset.keys})]
-        chunk = session.context.passes.executor.collect(dataset, names, "a test")
-        return chunk.frame(names).rename({ROW: "row"}, strict=False), prepared[
-            -1
-        ].described().result
+        frame = session.context.passes.executor.collect(dataset, names, "a test")
+        return frame.rename({ROW: "row"}, strict=False), prepared[-1].described().result
 
     return run

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator
 
 import eigenspec
+from eigenspec_methods.timeseries.medians import group_medians
 from eigenspec_methods.timeseries.pchip import fill_short_gaps
 
 NAN = np.nan
@@ -57,7 +58,7 @@ def test_interpolation_is_scipys_within_each_series(pieces, longest):
     pieces = [np.array(piece, float) for piece in pieces]
     values = np.concatenate(pieces)
     codes = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
-    at, filling = fill_short_gaps(values, codes, longest)
+    at, filling = fill_short_gaps(values, np.flatnonzero(np.isnan(values)), codes, longest)
     values[at] = filling
     expected = np.concatenate([by_scipy(piece, longest) for piece in pieces])
     np.testing.assert_allclose(values, expected, atol=1e-12)
@@ -226,3 +227,19 @@ def test_the_shortest_table_of_gaps_is_the_open_one(prepare):
     alone, by_site = (prepare(data, step("fill_gaps", **by))[1] for by in ({}, {"by": "site"}))
     assert alone.tables["gaps"].prominent
     assert by_site.tables["totals"].prominent and not by_site.tables["gaps"].prominent
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([np.nan, -3.0, 0.5, 2.0, 7.25, 40.0]), min_size=1, max_size=20),
+        max_size=8,
+    ),
+    st.randoms(use_true_random=False),
+)
+def test_group_medians_are_those_of_each_group_alone(groups, random):
+    flat = np.array([value for group in groups for value in group])
+    rows = np.array(random.sample(range(len(flat)), len(flat)), np.intp)
+    column = np.empty(len(flat))
+    column[rows] = flat
+    found = group_medians(rows, np.array([len(group) for group in groups], np.intp))(column)
+    np.testing.assert_array_equal(found, [pd.Series(group).median() for group in groups])

@@ -38,7 +38,7 @@ def as_numbers(series: pl.Series) -> pl.Series:
     import polars as pl
 
     if series.dtype != pl.String:
-        return series.cast(pl.Float64)
+        return series if series.dtype == pl.Float64 else series.cast(pl.Float64)
     numbers = series.cast(pl.Float64, strict=False)
     if numbers.null_count() > series.null_count():
         truths = series.str.to_lowercase().replace({"true": "1", "false": "0"})
@@ -74,6 +74,14 @@ def _picked(frame: pl.DataFrame, rows: Array | slice) -> pl.DataFrame:
     picks = pl.Series(rows)
     pick = pl.Series.filter if rows.dtype == bool else pl.Series.__getitem__
     return pl.DataFrame([pick(column, picks) for column in frame.get_columns()])
+
+
+def joined_frames(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """End to end, without copying. One file may hold as integers what another holds as floats."""
+    import polars as pl
+
+    alike = all(frame.dtypes == frames[0].dtypes for frame in frames[1:])
+    return pl.concat(frames, how="vertical" if alike else "vertical_relaxed")
 
 
 class Chunk:
@@ -223,8 +231,5 @@ class Chunk:
         block = np.concatenate([chunk._block for chunk in chunks])
         if first._rest is None:
             return Chunk(block, first._index)
-        import polars as pl
-
         rests = [chunk._rest for chunk in chunks if chunk._rest is not None]
-        rest = pl.concat(rests, how="vertical_relaxed", rechunk=True)
-        return Chunk(block, first._index, rest)
+        return Chunk(block, first._index, joined_frames(rests).rechunk())

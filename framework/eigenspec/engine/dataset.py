@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ Part = Callable[[], Iterator[Piece]]
 # A chunk of this many numbers stays in the cache while a statistic works on it.
 CHUNK_CELLS = 1 << 19
 FEWEST_CHUNK_ROWS = 1024
+FEWEST_UNCUT_ROWS = 1 << 13
 # Every group costs some time in every chunk, so a grouped pass takes this many at once.
 GROUPED_CHUNKS = 32
 
@@ -69,15 +70,22 @@ class InMemory(Dataset):
         self.size_hint = self._starts.pop()
 
     def parts(self, columns: Sequence[str], grouped: bool = False) -> list[Part]:
+        def piece(start: int, stop: int, ledger: Ledger) -> Chunk:
+            return self.between(start, stop, columns)
+
+        edges = [*self._cuts(len(columns), grouped), self.size_hint]
+        return [lambda: (partial(piece, start, stop) for start, stop in pairwise(edges))]
+
+    def _cuts(self, width: int, grouped: bool) -> Sequence[int]:
         cells, rows = CHUNK_CELLS * (GROUPED_CHUNKS if grouped else 1), max(1, self.size_hint)
-        longest = max(FEWEST_CHUNK_ROWS, cells // max(1, len(columns)))
+        longest = max(FEWEST_CHUNK_ROWS, cells // max(1, width))
+        # Cutting across chunks copies them, so those of a fair length stay as they are.
+        fair = len(self.chunks) > 1 and rows >= len(self.chunks) * FEWEST_UNCUT_ROWS
+        if fair and not grouped and max(chunk.size for chunk in self.chunks) <= 2 * longest:
+            return sorted({*self._starts} - {rows})
         # An even number of equal chunks keeps threads equally busy.
         length = rows if rows <= longest else math.ceil(rows / (2 * math.ceil(rows / longest / 2)))
-
-        def piece(start: int, ledger: Ledger) -> Chunk:
-            return self.between(start, start + length, columns)
-
-        return [lambda: (partial(piece, start) for start in range(0, rows, length))]
+        return range(0, rows, length)
 
     def between(self, start: int, stop: int, columns: Sequence[str]) -> Chunk:
         first = bisect_right(self._starts, start) - 1

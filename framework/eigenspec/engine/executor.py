@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from eigenspec.engine.chunk import Chunk
+from eigenspec.engine.chunk import Chunk, joined_frames
 from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part, Piece, add_ledger
 from eigenspec.engine.progress import progress
 from eigenspec.limits import require_memory
+
+if TYPE_CHECKING:
+    import polars as pl
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -109,22 +112,25 @@ class Executor:
     ) -> Iterator[Partial[T]]:
         return in_threads(partial(run_piece, work), (piece for part in parts for piece in part()))
 
-    def collect(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> Chunk:
-        """All the rows in one chunk."""
+    def collect(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> pl.DataFrame:
+        """All the rows in one frame, which shares the chunks' memory."""
         if isinstance(dataset, InMemory):
             require_memory(dataset.size_hint * len(columns), purpose, TOO_MANY_ROWS)
-            return dataset.between(0, dataset.size_hint, columns)
-        return Chunk.concat(self.chunks(dataset, columns, purpose))
+            return dataset.between(0, dataset.size_hint, columns).frame(columns)
+        frames = self.gathered(dataset, columns, purpose, lambda chunk: chunk.frame(columns))
+        return joined_frames(frames)
 
-    def chunks(self, dataset: Dataset, columns: Sequence[str], purpose: str) -> list[Chunk]:
-        """All the rows, refused as soon as they outgrow memory."""
-        chunks: list[Chunk] = []
+    def gathered(
+        self, dataset: Dataset, columns: Sequence[str], purpose: str, form: Callable[[Chunk], T]
+    ) -> list[T]:
+        """`form` of each chunk, refused as soon as the rows outgrow memory."""
+        held: list[tuple[int, T]] = []
         cells = 0
-        for some in self.scan(dataset, columns, lambda chunk: [chunk], list.__add__, grouped=True):
-            chunks += some
-            cells += sum(chunk.size for chunk in some) * len(columns)
+        for some in self.scan(dataset, columns, lambda c: [(c.size, form(c))], list.__add__):
+            held += some
+            cells += sum(rows for rows, _ in some) * len(columns)
             require_memory(cells, purpose, TOO_MANY_ROWS)
-        return chunks
+        return [value for _, value in held]
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> Iterator[T]:
         """Independent jobs, such as folds, resamples or batches of windows."""

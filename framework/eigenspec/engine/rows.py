@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from eigenspec.engine.chunk import ROW, Array, Chunk, Kind
+from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, joined_frames
 from eigenspec.engine.dataset import Dataset, Part
 from eigenspec.engine.labels import as_labels, in_label_order
 from eigenspec.engine.moments import Moments, Weighting
@@ -186,11 +186,8 @@ class Rows:
 
     def frame(self, columns: Sequence[str], *, numbered: bool = False) -> pl.DataFrame:
         """All the rows as one Polars frame. With `numbered`, it has the column `ROW` too."""
-        import polars as pl
-
         names = list(dict.fromkeys([*columns, ROW] if numbered else columns))
-        frames = self._gather(names, lambda chunk: chunk.frame(names))
-        return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+        return joined_frames(self._gather(names, lambda chunk: chunk.frame(names))).rechunk()
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> list[T]:
         """Independent jobs, spread over threads or the cluster, with progress shown."""

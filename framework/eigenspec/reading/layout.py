@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from eigenspec.contract.options import DataFile
 from eigenspec.errors import InputError
@@ -63,12 +63,12 @@ def stated_separator(separator: str) -> str:
 def find_layout(lines: Sequence[str], options: DataFile) -> Layout:
     skipped = max(0, (options.header or 0) - 1)
     candidates = [stated_separator(options.separator)] if options.separator else list(SEPARATORS)
-    present = [mark for mark in candidates if any(mark in line for line in lines)]
+    present = list(filter("".join(lines).__contains__, candidates))
     top = max(
         (_Top(lines[skipped:], separator) for separator in present or candidates[:1]),
-        key=_Top.tidiness,
+        key=lambda top: top.tidiness,
     )
-    if top.tidiness() <= _Top.ONE_COLUMN and not options.separator:
+    if top.tidiness <= _Top.ONE_COLUMN and not options.separator:
         top = _Top(lines[skipped:], next((m for m in ",;\t|" if m not in present), ","))
     if not top.found:
         below = f" from line {options.header} on" if skipped else ""
@@ -89,23 +89,24 @@ class _Top:
     ONE_COLUMN = 0.7
 
     def __init__(self, lines: Sequence[str], separator: str) -> None:
-        self.separator, self.tabbed = separator, any("\t" in line for line in lines)
+        self.separator, self.tabbed = separator, "\t" in "".join(lines)
         self.found = list(islice(records(lines, separator), SEARCHED_RECORDS))
-        self.rows = [[cell.strip() for cell in cells[:SEARCHED_CELLS]] for _, cells in self.found]
+        self.rows = [[*map(str.strip, cells[:SEARCHED_CELLS])] for _, cells in self.found]
+        widths = Counter(len(cells) for _, cells in self.found)
         # A line with numbers in it has more say than a title or a remark.
-        widths: Counter[int] = Counter()
-        for (_, cells), row in zip(self.found, self.rows, strict=True):
-            widths[len(cells)] += 1 + 2 * any(map(is_number, row[::-1]))
+        for (_, cells), row in zip(self.found, self.rows, strict=True) if len(widths) > 1 else ():
+            widths[len(cells)] += 2 * any(map(is_number, row[::-1]))
         self.width = max(widths, key=lambda width: (widths[width], width), default=1)
         self.alike = [cells for _, cells in self.found if len(cells) == self.width]
         self.body = [cells[:SEARCHED_CELLS] for cells in self.alike[len(self.alike) // 2 :]][-20:]
 
+    @cached_property
     def tidiness(self) -> float:
         """High when most lines, a line of names among them, split alike into numbers."""
         if self.width == 1:
             return self.ONE_COLUMN
-        cells = [cell.strip() for cells in self.body for cell in cells if cell.strip()]
-        numeric = sum(map(is_number, cells)) / max(1, len(cells))
+        filled = Counter(filter(None, chain(*self.columns)))
+        numeric = sum(filled[cell] for cell in filter(is_number, filled)) / max(1, filled.total())
         named = any(
             len(cells) >= max(2, self.width - 1) and not all(map(is_number, row))
             for (_, cells), row in zip(self.found, self.rows, strict=True)
@@ -120,7 +121,7 @@ class _Top:
 
     @cached_property
     def columns(self) -> list[list[str]]:
-        return [[cell.strip() for cell in cells] for cells in zip(*self.body, strict=True)]
+        return [[*map(str.strip, cells)] for cells in zip(*self.body, strict=True)]
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -216,7 +217,9 @@ class _Top:
         rows = [cells for line, cells in self.found[at + 1 :] if len(cells) == self.width]
         if not rows:
             return tuple(names)
-        used = [at for at in range(self.width) if any(cells[at].strip() for cells in rows)]
+        used = [
+            at for at, cells in enumerate(zip(*rows, strict=True)) if any(map(str.strip, cells))
+        ]
         # R's write.table gives its row names no heading.
         distinct = len({cells[0] for cells in rows}) == len(rows)
         if 1 < len(names) == used[-1] == self.width - 1 and distinct:

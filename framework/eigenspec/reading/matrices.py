@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Dataset
 from eigenspec.engine.executor import Executor
 from eigenspec.engine.labels import as_labels
@@ -19,7 +20,8 @@ def read_matrix(table: Dataset, form: str, rows: int) -> MatrixOnly:
     """One triangle is enough. Row labels, if there are any, may come in any order."""
     label = next((name for name, kind in table.kinds.items() if kind == "text"), None)
     names = [name for name in table.kinds if name != label]
-    chunk = Executor().collect(table, list(table.kinds), f"the {form} matrix")
+    purpose = f"the {form} matrix"
+    chunk = Chunk.concat(Executor().gathered(table, list(table.kinds), purpose, lambda c: c))
     matrix = chunk.matrix(names)
     if len(matrix) != len(names):
         raise InputError(

@@ -24,6 +24,7 @@ NAMES = frozenset({"Na", "Nan"})
 SIGNS = "$€£¥₹%"
 THOUSANDS = "thousands"
 VOTERS = 200
+PROBED_CELLS = 256
 
 _CURRENCY = f"[{SIGNS[:-1]}]"
 _SPACES = "[ \u00a0\u202f]*"
@@ -109,7 +110,7 @@ class Notation:
     @classmethod
     def of(cls, cells: Iterable[str], options: DataFile, usual: str = ".") -> Notation:
         """With the decimal mark of most of the cells that allow only one reading."""
-        marked = sorted(cell for cell in set(cells) if "." in cell or "," in cell)
+        marked = sorted([cell for cell in set(cells) if "." in cell or "," in cell])
         votes: Counter[str] = Counter()
         for cell in islice(marked, 0, None, len(marked) // VOTERS + 1):
             fits = [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell.strip())]
@@ -162,8 +163,13 @@ class Notation:
 
     def text(self, cells: pl.Series) -> pl.Series:
         """Trimmed, with the words for missing made null."""
-        trimmed = cells.str.strip_chars()
         words = self.missing_words
+        # Where labels repeat, it is quicker to see that the few are tidy than to tidy them all.
+        if 2 * cells.head(PROBED_CELLS).n_unique() <= min(PROBED_CELLS, len(cells)):
+            few = cells.unique().drop_nulls()
+            if len(few) <= PROBED_CELLS and len({*few} & {*self.present(few)}) == len(few):
+                return cells
+        trimmed = cells.str.strip_chars()
         short = trimmed.filter(trimmed.str.len_bytes() <= 4 * max(map(len, words)))
         found = {*short.drop_nulls().unique()} - NAMES.difference(self.missing)
         absent = [text for text in found if text.lower() in words]

@@ -187,7 +187,7 @@ class FileSource(Dataset):
             return self._streamed_parts(names, ROW in columns)
         if self._kept is None or not {*names} <= {*self._kept.kinds}:
             names = self._with_wanted(names)
-            chunks = self.executor.chunks(Unkept(self), names, "reading the data")
+            chunks = self.executor.gathered(Unkept(self), names, "reading the data", lambda c: c)
             self._kept = InMemory(chunks, {name: self.kinds[name] for name in names})
         return self._kept.parts(columns, grouped)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -103,27 +104,21 @@ def _guarded(column: pl.Series) -> pl.Series:
     return column
 
 
-def _lines(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
-    return buffer.getvalue()
-
-
 def csv_bytes(frame: pl.DataFrame) -> bytes:
     """The lines of a table without its header."""
     import polars as pl
 
     # Polars would take a name such as `*` for a pattern.
-    return _lines(
-        pl.DataFrame([_guarded(column.alias(str(at))) for at, column in enumerate(frame)])
-    )
+    plain = pl.DataFrame([_guarded(column.alias(str(at))) for at, column in enumerate(frame)])
+    buffer = io.BytesIO()
+    plain.write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
+    return buffer.getvalue()
 
 
 def csv_header(names: Iterable[str]) -> bytes:
-    import polars as pl
-
-    guarded = _guarded(pl.Series(list(names), dtype=pl.String))
-    return _lines(pl.DataFrame({str(at): [name] for at, name in enumerate(guarded)}))
+    line = io.StringIO()
+    csv.writer(line).writerow(re.sub(FORMULA, r"'\1", name) for name in names)
+    return line.getvalue().removesuffix("\r\n").encode() + b"\n"
 
 
 def write_table(path: Path, table: Table) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,32 +29,38 @@ class Files:
     def __init__(self, executor: Executor, seed: int, data: DataFile) -> None:
         self._data = data
         self.opened: dict[DataFile, FileSource] = {}
-        self.context = Context(Passes(executor), seed, self.open, Usage())
-
-    def open(self, file: DataFile) -> FileSource:
-        if file not in self.opened:
-            options = self._with_codes(file)
-            self.opened[file] = FileSource(
-                options, self.context.usage, self.context.passes.executor
-            )
-        return self.opened[file]
+        usage = Usage()
+        # A method would make a cycle with the context, and the rows would outlive their run.
+        self.open = partial(_open, self.opened, data, usage, executor)
+        self.context = Context(Passes(executor), seed, self.open, usage)
 
     def source(self, options: DataFile, data: Any, names: Sequence[str] | None = None) -> Dataset:
         """`data` is a frame, an array, a path to read with `options`, or None for their path."""
         if paths := as_paths(data):
             options = options.model_copy(update={"path": paths})
         elif data is not None:
-            return FrameSource(data, self._with_codes(options), self.context.usage, names)
+            return FrameSource(data, _with_codes(options, self._data), self.context.usage, names)
         return self.open(options)
 
-    def _with_codes(self, file: DataFile) -> DataFile:
-        """What `data` says of missing-value codes holds for every file of the run."""
-        if file is self._data or not (
-            self._data.missing or self._data.real or self._data.missing_in
-        ):
-            return file
-        codes = {
-            key: tuple(dict.fromkeys([*getattr(self._data, key), *getattr(file, key)]))
-            for key in ("missing", "missing_in", "real")
-        }
-        return file.model_copy(update=codes)
+
+def _open(
+    opened: dict[DataFile, FileSource],
+    data: DataFile,
+    usage: Usage,
+    executor: Executor,
+    file: DataFile,
+) -> FileSource:
+    if file not in opened:
+        opened[file] = FileSource(_with_codes(file, data), usage, executor)
+    return opened[file]
+
+
+def _with_codes(file: DataFile, data: DataFile) -> DataFile:
+    """What `data` says of missing-value codes holds for every file of the run."""
+    if file is data or not (data.missing or data.real or data.missing_in):
+        return file
+    codes = {
+        key: tuple(dict.fromkeys([*getattr(data, key), *getattr(file, key)]))
+        for key in ("missing", "missing_in", "real")
+    }
+    return file.model_copy(update=codes)

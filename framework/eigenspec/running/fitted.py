@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from eigenspec.contract.options import DataFile, named_columns
 from eigenspec.contract.result import Model, Table
-from eigenspec.engine.chunk import Chunk
+from eigenspec.engine.chunk import Chunk, joined_frames
 from eigenspec.engine.dataset import Dataset
 from eigenspec.engine.executor import Executor
 from eigenspec.engine.rows import Context
@@ -166,6 +166,4 @@ class Scoring:
                 yield value
 
     def frame(self) -> pl.DataFrame:
-        import polars as pl
-
-        return pl.concat(self.stream(lambda frame: frame), how="vertical_relaxed")
+        return joined_frames(list(self.stream(lambda frame: frame)))

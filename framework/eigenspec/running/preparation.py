@@ -97,8 +97,8 @@ def attach(dataset: Dataset, prepared: Prepared, context: Context) -> Dataset:
         dict.fromkeys([*prepared.reads, *carried, *(keys if changes.keys is None else ())])
     )
     with prepared.place.blamed(model.id):
-        chunk = context.passes.executor.collect(dataset, names, f"the {model.method} step")
-    frame = apply(chunk.frame(names), prepared.counts)
+        frame = context.passes.executor.collect(dataset, names, f"the {model.method} step")
+    frame = apply(frame, prepared.counts)
     if changes.keys is not None:
         frame = frame.drop(ROW, strict=False)
     if changes.open_ended:
@@ -114,8 +114,11 @@ def attach(dataset: Dataset, prepared: Prepared, context: Context) -> Dataset:
 def _apply(
     step: Step[Any], model: Model[Any], place: Place, frame: pl.DataFrame, counts: Counter[Hashable]
 ) -> pl.DataFrame:
+    import polars as pl
+
     with place.blamed(model.id):
-        numbers = [as_numbers(frame.get_column(n)) for n in named_columns(model.options, "number")]
+        given = map(frame.get_column, named_columns(model.options, "number"))
+        numbers = [as_numbers(column) for column in given if column.dtype != pl.Float64]
         after = step.apply(frame.with_columns(numbers) if numbers else frame, model, counts)
     counts.update({ROWS_IN: frame.height, ROWS_OUT: after.height})
     return after

@@ -36,7 +36,7 @@ def batches(x: Array, start: Array, stop: Array) -> Iterator[Batch]:
     most = max(FEWEST_IN_BATCH, BATCH_CELLS // x.shape[1] ** 2)
     # A window of months may open before its predecessor does: 31 March reaches 28 February too.
     backwards = np.flatnonzero(np.diff(start) < 0) + 1
-    limits = np.union1d(backwards, [*range(0, len(start), most), len(start)])
+    limits = sorted({*backwards.tolist(), *range(0, len(start), most), len(start)})
     for first, last in pairwise(limits):
         starts, stops = start[first:last] - start[first], stop[first:last] - start[first]
         apart, edges = np.searchsorted(starts, stops).tolist(), [0]

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Literal
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
 from eigenspec.plugin import (
+    ROW,
     Changes,
     Columns,
     InputError,
@@ -21,9 +23,11 @@ from eigenspec.plugin import (
     Step,
     Table,
     counted,
+    in_threads,
     listed,
     narrow_columns,
 )
+from eigenspec_methods.timeseries.medians import group_medians
 
 
 class AggregateOptions(Options):
@@ -50,8 +54,12 @@ def _apply(
     # Polars would read a name such as ^a$ or * as a pattern.
     plain = pl.DataFrame({str(at): frame[name] for at, name in enumerate(names)})
     keys = plain.columns[: len(options.by)]
-    keyed = plain.drop_nulls(keys)
-    combined = keyed.group_by(keys).agg(getattr(pl.all(), options.statistic)())
+    values = plain.columns[len(keys) :]
+    keyed = plain.drop_nulls(keys) if any(plain[key].has_nulls() for key in keys) else plain
+    if options.statistic == "median":
+        combined = keyed[keys].with_row_index(ROW).group_by(keys).agg(ROW)
+    else:
+        combined = keyed.group_by(keys).agg(getattr(pl.all(), options.statistic)())
     # Keys kept as typed are text, but 2 should still come before 10.
     by_value = {
         key: [pl.col(key).cast(float, strict=False)]
@@ -61,11 +69,24 @@ def _apply(
     combined = combined.sort(
         [part for key in keys for part in (*by_value.get(key, ()), pl.col(key))]
     )
+    if options.statistic == "median":
+        combined = combined[keys].hstack(_medians(keyed[values], combined[ROW]))
     counts.update(unkeyed=frame.height - keyed.height, rows=keyed.height, groups=combined.height)
-    for name, column in zip(options.columns, plain.columns[len(keys) :], strict=True):
+    for name, column in zip(options.columns, values, strict=True):
         counts["values", name] = keyed[column].count()
         counts["empty", name] = combined[column].null_count()
     return pl.DataFrame(dict(zip(names, combined, strict=True)))
+
+
+def _medians(values: pl.DataFrame, groups: pl.Series) -> list[pl.Series]:
+    """`groups` lists the rows of each."""
+    rows, sizes = (s.to_numpy().astype(np.intp) for s in (groups.explode(), groups.list.len()))
+    medians = group_medians(rows, sizes)
+
+    def of(column: pl.Series) -> pl.Series:
+        return pl.Series(column.name, medians(column.to_numpy()), nan_to_null=True)
+
+    return list(in_threads(of, values))
 
 
 def _describe(model: Model[AggregateOptions], counts: Counter[Hashable]) -> Result:

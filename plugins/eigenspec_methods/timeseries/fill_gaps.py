@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from pydantic import Field
 from eigenspec.plugin import (
     Array,
     Changes,
-    Chunk,
     InputError,
     Kind,
     Model,
@@ -23,6 +23,7 @@ from eigenspec.plugin import (
     Table,
     as_labels,
     counted,
+    in_threads,
     listed,
     narrow_columns,
     require_memory,
@@ -60,31 +61,30 @@ def _changes(rows: Rows, options: FillOptions) -> Changes:
 
 def _grids(frame: pl.DataFrame, line: Timeline, options: FillOptions) -> list[tuple[Span, Array]]:
     """Each series' step, and its rows' positions on that grid."""
-    if options.step:
-        common = span_for(options.step, line.dated, "step")
-    else:
-        common = commonest_step(line.ticks, np.diff(line.series) == 0)
-    grids = []
-    for run in line.runs:
+
+    @cache
+    def common() -> Span:
+        if options.step:
+            return span_for(options.step, line.dated, "step")
+        return commonest_step(line.ticks, np.diff(line.series) == 0)
+
+    def grid(run: slice) -> tuple[Span, Array]:
         ticks = line.ticks[run]
         own = not options.step and len(ticks) >= FEWEST_FOR_OWN_STEP
-        for step in (commonest_step(ticks), common) if own else (common,):
-            if (positions := step.positions(ticks)) is not None:
-                grids.append((step, positions))
-                break
-        else:
-            phase = ticks % common.typical_ticks
-            stray = int(np.argmax(phase != np.sort(phase)[len(phase) // 2]))
-            where = row_named(
-                frame, options.by, int(line.rows[run][stray]), ticks[stray], line.dated
-            )
-            raise InputError(
-                f"the row with {where} is off its series' grid of "
-                f"{common.text(line.dated)}. Give a `step` that every stamp lies on, or round the "
-                "times with `derive` and combine them with `aggregate`.",
-                "step",
-            )
-    return grids
+        for spacing in (partial(commonest_step, ticks), common) if own else (common,):
+            if (positions := (step := spacing()).positions(ticks)) is not None:
+                return step, positions
+        phase = ticks % step.typical_ticks
+        stray = int(np.argmax(phase != np.sort(phase)[len(phase) // 2]))
+        where = row_named(frame, options.by, int(line.rows[run][stray]), ticks[stray], line.dated)
+        raise InputError(
+            f"the row with {where} is off its series' grid of {step.text(line.dated)}. Give a "
+            "`step` that every stamp lies on, or round the times with `derive` and combine them "
+            "with `aggregate`.",
+            "step",
+        )
+
+    return [grid(run) for run in line.runs]
 
 
 def _apply(
@@ -120,19 +120,25 @@ def _apply(
         frame = frame[line.rows]
     written = [pl.Series(options.time, ticks).cast(pl.Datetime("us") if line.dated else float)]
     names = list(zip(*map(as_labels, labels), strict=True)) or [()]
-    for column in options.columns:
-        values = Chunk(rest=frame).column(column).copy()
-        if np.isinf(values).any():
-            raise InputError(f"column {column!r} holds inf. Correct it, or filter such rows out.")
-        missing = np.bincount(series[np.flatnonzero(np.isnan(values))], minlength=len(sizes))
-        at, filling = fill_short_gaps(values, series, min(options.max_gap, len(values)))
-        values[at] = filling
-        written.append(pl.Series(column, values, nan_to_null=True))
-        filled = np.bincount(series[at], minlength=len(sizes))
-        for measure, tallies in zip(MEASURES, (sizes, missing, filled), strict=True):
+    fill = partial(_filled, series, min(options.max_gap, len(series)))
+    for column, *found in in_threads(fill, map(frame.get_column, options.columns)):
+        written.append(column)
+        for measure, tallies in zip(MEASURES, (sizes, *found), strict=True):
             for name, tally in zip(names, tallies.tolist(), strict=True):
-                counts[measure, name, column] = tally
+                counts[measure, name, column.name] = tally
     return frame.with_columns(written)
+
+
+def _filled(series: Array, longest: int, column: pl.Series) -> tuple[pl.Series, Array, Array]:
+    """With how many values each series lacked, and how many of them were filled."""
+    values = column.to_numpy(writable=True)
+    missing = np.flatnonzero(~np.isfinite(values))
+    if np.isinf(values[missing]).any():
+        raise InputError(f"column {column.name!r} holds inf. Correct it, or filter such rows out.")
+    at, filling = fill_short_gaps(values, missing, series, longest)
+    values[at] = filling
+    lacked, filled = (np.bincount(series[rows], minlength=series[-1] + 1) for rows in (missing, at))
+    return pl.Series(column.name, values, nan_to_null=True), lacked, filled
 
 
 def _gap_table(labels: dict[str, Any], tallies: Array, caption: str, prominent: bool) -> Table:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from eigenspec.plugin import Array, InputError, as_labels, as_numbers, listed
+from eigenspec.plugin import Array, InputError, as_labels, as_numbers, in_threads, listed
 from eigenspec_methods.timeseries.spans import DAY, HOUR, MINUTE, SECOND, month_start
 
 TIME = pl.Datetime("us")
@@ -62,16 +63,20 @@ def are_parts(columns: Sequence[pl.Series]) -> bool:
     if not all(column.dtype.is_numeric() or column.dtype == pl.String for column in columns):
         return False
     year = columns[0].cast(pl.Float64, strict=False)
-    return year.null_count() == columns[0].null_count() and not (year >= 1e7).any()
+    latest: Any = year.max() or 0
+    return year.null_count() == columns[0].null_count() and not latest >= 1e7
 
 
 def from_parts(columns: Sequence[pl.Series]) -> Stamps:
     if len(columns) > len(PARTS):
         raise InputError(f"the parts of a time are {listed(p[0] for p in PARTS)}.", "columns")
     ticks = np.empty(len(columns[0]), "datetime64[us]")
-    for start in range(0, len(ticks), PARTS_BLOCK_ROWS):
+
+    def assemble(start: int) -> None:
         block = [column.slice(start, PARTS_BLOCK_ROWS) for column in columns]
         ticks[start : start + PARTS_BLOCK_ROWS] = _assembled(block)
+
+    list(in_threads(assemble, range(0, len(ticks), PARTS_BLOCK_ROWS)))
     return Stamps(pl.Series(ticks))
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from eigenspec.plugin import Array
 
 
-def fill_short_gaps(values: Array, series: Array, longest: int) -> tuple[Array, Array]:
+def fill_short_gaps(
+    values: Array, missing: Array, series: Array, longest: int
+) -> tuple[Array, Array]:
     """The positions and values that fill runs of at most `longest` NaNs inside a series.
 
-    `values` holds the series one after another, each on its regular grid.
+    `values` holds the series one after another, each on its regular grid, and `missing` the
+    positions of its NaNs.
     """
-    missing = np.flatnonzero(np.isnan(values))
     # The known points on either side of each run of NaNs, and the next ones out.
     left = missing[np.diff(missing, prepend=-2) > 1] - 1
     right = missing[np.diff(missing, append=len(values) + 1) > 1] + 1

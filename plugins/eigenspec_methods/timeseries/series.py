@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import and_
 from typing import Self
 
 import numpy as np
@@ -65,7 +67,7 @@ class Timeline:
     # Rows left out for lying in the second pass of a repeated hour.
     repeated: int
 
-    @property
+    @cached_property
     def runs(self) -> list[slice]:
         """Where each series lies."""
         return runs_of(self.series)
@@ -118,13 +120,13 @@ def timeline(frame: pl.DataFrame, time: str, by: Sequence[str] = ()) -> Timeline
     """Refuses a stamp that a series has twice. Rows that lack a time or a series are left out."""
     stamps, series = stamps_in(frame[time]), series_codes(frame, by)
     repeated, dated = repeats(stamps, series), stamps.clock.dtype == TIME
-    usable = stamps.clock.is_not_null() & ~repeated
-    for name in by:
-        usable &= frame[name].is_not_null()
-    rows, ticks = np.arange(frame.height), stamps.clock.to_physical().fill_null(0).to_numpy()
-    if not usable.all():
-        rows = rows[usable.to_numpy()]
-        series, ticks = series[rows], ticks[rows]
+    rows, clock = np.arange(frame.height), stamps.clock.to_physical()
+    keys = [clock, *(frame[name] for name in by)]
+    if repeated.any() or any(key.has_nulls() for key in keys):
+        usable = reduce(and_, (key.is_not_null() for key in keys), ~repeated)
+        rows, clock = rows[usable.to_numpy()], clock.filter(usable)
+        series = series[rows]
+    ticks = clock.to_numpy()
     same_series = series[1:] == series[:-1]
     if not np.where(same_series, ticks[1:] > ticks[:-1], series[1:] > series[:-1]).all():
         order = np.lexsort((ticks, series))
