@@ -1,6 +1,7 @@
 import re
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -395,3 +396,31 @@ def test_a_component_that_often_swaps_gets_a_caution():
     assert steady.models[0].result.notes == [
         "31 windows of 300 have no result, because of too few complete rows."
     ]
+
+
+@pytest.fixture
+def on_scores(hourly):
+    table = hourly.assign(y=np.sin(hourly["a"]) + np.random.default_rng(1).normal(size=len(hourly)))
+    table.loc[5, "time"] = pd.NaT
+    first = {"method": "dpca", "columns": list("abcd"), "time": "time", "window": "5d"}
+    second = {"method": "additive", "input": "dpca", "response": "y", "knots": 5}
+    return table, eigenspec.run({"analyses": [first | {"components": 2}, second]}, data=table)
+
+
+def test_the_scores_can_be_another_analysis_s_input(on_scores):
+    table, run = on_scores
+    scores = run["dpca"].tables["scores"].reset_index()
+    joined = scores.merge(table[["time", "y"]], on="time")[["PC1", "PC2", "y"]]
+    by_hand = eigenspec.fit("additive", joined, response="y", knots=5)
+    assert run["additive"].summary["rows_used"] == len(joined.dropna()) < len(table) - 90
+    assert run["additive"].summary["bic"] == pytest.approx(by_hand.summary["bic"], rel=1e-9)
+
+
+def test_a_saved_model_of_the_scores_predicts_and_counts_rows_without_them(on_scores, folder):
+    table, run = on_scores
+    run.save("out", report=False)
+    outcomes = eigenspec.load("out").apply(table, "new")
+    unscored = run["dpca"].tables["scores"]["PC1"].isna().sum()
+    assert f"{unscored} of them without scores" in outcomes[Path("new/dpca/scores.csv")]
+    predicted = pd.read_csv("new/additive/predictions.csv")
+    assert len(predicted) == run["additive"].summary["rows_used"]

@@ -117,3 +117,9 @@ def test_a_run_lets_go_of_its_rows_without_the_garbage_collector(tmp_path):
         assert rows() is None
     finally:
         gc.enable()
+
+
+def test_a_column_without_a_name_holds_the_row_names(measures):
+    named = measures.rename(columns={"site": ""})
+    scores = eigenspec.fit("pca", {"path": named, "id": ["rowname"]}).tables["scores"]
+    assert scores.reset_index()["rowname"].tolist() == measures["site"].tolist()

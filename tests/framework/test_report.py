@@ -165,3 +165,12 @@ def test_checks_come_gravest_first_and_one_reason_is_given_once():
 )
 def test_numbers_are_rounded_for_reading(value, name, text):
     assert number(value, name) == text
+
+
+@pytest.mark.parametrize(("components", "cited"), [(2, False), ("parallel", True)])
+def test_only_the_sources_that_a_fit_used_are_cited(measures, folder, components, cited):
+    analysis = {"method": "pca", "components": components, "figures": "none"}
+    eigenspec.run({"analyses": [analysis]}, data=measures, out="out")
+    page = (folder / "out" / "report.html").read_text()
+    assert "Jolliffe" in page
+    assert ("Horn, J. L." in page) == cited

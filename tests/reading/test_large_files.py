@@ -170,3 +170,25 @@ def test_numbers_below_many_words_are_not_taken_for_text(refusal, name):
     text = "".join(["hour,µg\n", *lines])
     content = gzip.compress(text.encode()) if name.endswith("gz") else text.encode("cp1252")
     assert "holds 'off', which is not a number" in refusal(content, name)
+
+
+def test_labels_that_would_merge_across_files_are_refused(refusal, tmp_path):
+    (tmp_path / "a.csv").write_text("section,x\n1.1,1\n1.2,2\n")
+    (tmp_path / "b.csv").write_text("section,x\n1.10,1\n1.2,2\n")
+    message = refusal(tmp_path / "*.csv", as_labels=["section"])
+    assert "b.csv: column 'section' holds both 1.1 (in a.csv) and 1.10" in message
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+@pytest.mark.parametrize("yes_no", [("True", "False"), ("TRUE", "FALSE"), ("1", "0")])
+def test_a_boolean_label_is_one_level_in_text_and_typed_files(read, tmp_path, yes_no, in_parts):
+    pl.DataFrame({"urban": [True, False, None], "x": [1, 2, 3]}).write_parquet(tmp_path / "a.pq")
+    (tmp_path / "b.csv").write_text("urban,x\n{},4\n{},5\nNA,6\n".format(*yes_no))
+    found = read([tmp_path / "a.pq", tmp_path / "b.csv"], as_labels=["urban"], in_parts=in_parts)
+    assert found.columns["urban"] == ["true", "false", None] * 2
+
+
+@pytest.mark.parametrize("blank_row", ["", ",\n", "\n"])
+def test_a_blank_line_inside_a_quoted_cell_is_kept(read, blank_row):
+    found = read(f'note,x\n"one\n\n,\ntwo",1\n{blank_row}5" pipe,2\n"a\n\nb",NA\nc,4\n')
+    assert found.columns["note"] == ["one\n\n,\ntwo", '5" pipe', "a\n\nb", "c"]

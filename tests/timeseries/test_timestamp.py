@@ -103,6 +103,8 @@ def test_one_date_settles_day_and_month_for_all(prepare):
         ("y,m,d", ["2023,2,29"], {}, "no such date as 2023-02-29"),
         ("d,m,y", ["28,2,2023"], {}, "holds 28, which is no year"),
         ("y,m,d,h", ["2023,2,1,1.5"], {}, "holds 1.5, which is no hour"),
+        ("d,h", ["2023-02-28,1.25", "2023-02-28,2.25"], {}, "could be decimal hours"),
+        ("d,h", ["2023-02-28,18.30"], {"format": "%Y-%m-%d %H.%M"}, "add `text: ['h']`"),
         ("t", ["2024-03-10 02:00"], {"zone": "America/Chicago", "to_zone": "UTC"}, "skipped"),
     ],
 )
@@ -212,3 +214,12 @@ def test_real_files(shared, path, value, first, last):
     assert (run["timestamp"].summary["first"], run["timestamp"].summary["last"]) == (first, last)
     assert run["fill_gaps"].summary["rows_added"] == 0
     assert 0 < run["fill_gaps"].summary["filled"] <= run["fill_gaps"].summary["missing"]
+
+
+def test_both_mends_for_a_fractional_hour_work(prepare):
+    text = table("2023-02-28,18.30", "2023-02-28,1.25", header="d,h")
+    as_clock, _ = prepare(text, stamp(["d", "h"]), text=["h"])
+    assert [f"{t:%H:%M}" for t in as_clock["time"]] == ["18:30", "01:25"]
+    parts = {"hour": "floor(h)", "minute": "round(60 * (h - floor(h)))"}
+    as_hours, _ = prepare(text, {"method": "derive", "columns": parts}, stamp(["d", *parts]))
+    assert [f"{t:%H:%M}" for t in as_hours["time"]] == ["18:18", "01:15"]

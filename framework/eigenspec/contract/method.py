@@ -83,6 +83,8 @@ class RowTable(Generic[OptionsT]):
     on_new_data: bool = True
     # Columns of the data to show after the keys and ids, such as a time.
     carries: Callable[[Model[OptionsT]], Sequence[str]] = lambda model: ()
+    # Its numeric columns. With them, a table called `scores` can be a later analysis's `input`.
+    names: Callable[[Model[OptionsT]], Sequence[str]] = lambda model: ()
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,12 @@ class Declared(Generic[OptionsT]):
     options: type[OptionsT]
     figures: Sequence[Figure[OptionsT]] = ()
     reference: Reference[OptionsT] | None = None
-    citations: Sequence[str] = ()
+    # A function gives the sources that only some fits use.
+    citations: Sequence[str | Callable[[Model[OptionsT]], Sequence[str]]] = ()
+
+    def cited(self, model: Model[OptionsT]) -> list[str]:
+        groups = ([entry] if isinstance(entry, str) else entry(model) for entry in self.citations)
+        return [text for group in groups for text in group]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,6 +90,8 @@ class Rows:
     selection: Selection = field(default_factory=Selection)
     # Columns that `selection.extend` adds.
     added: tuple[str, ...] = ()
+    # The fitted `Model` that the spec's `input` names, whose scores those are.
+    input: Any = None
     tallies: list[Tally] = field(default_factory=list)
 
     @property

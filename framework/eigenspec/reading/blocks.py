@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 
 import numpy as np
 
@@ -11,20 +12,28 @@ QUOTE, SPACE, TAB, CR, LF = b'" \t\r\n'
 Block = bytes | bytearray
 
 
-def _sound_quotes(separator: str) -> re.Pattern[bytes]:
-    """Matches up to the first quote that opens a cell and is not properly closed."""
+def _quote_patterns(separator: str) -> tuple[bytes, bytes]:
+    """Anything but a cell that spans lines; and such a cell."""
     edge = re.escape(separator).encode() + rb"\r\n"
     inch_mark = rb'(?<=[^%s])"' % edge
     short = rb'"(?:[^"\r\n]++|"")*+"'
     # Two stray quotes on different lines must not pass for one long cell.
     long = rb'"(?:[^"]++|"")*+"(?= *(?:[%s]|\Z))' % edge
-    return re.compile(rb'(?:[^"]++|%s|%s|%s)*+' % (inch_mark, short, long))
+    return rb'[^"]++|%s|%s' % (inch_mark, short), long
 
 
 def open_quote(block: Block, end: int, separator: str) -> int | None:
     """Where a quote opens a cell that does not close before `end`."""
-    match = _sound_quotes(separator).match(block, 0, end)
+    match = re.compile(rb"(?:%s|%s)*+" % _quote_patterns(separator)).match(block, 0, end)
     return match.end() if match and match.end() < end else None
+
+
+def _long_cell_edges(block: Block, separator: str) -> list[int]:
+    """Where each cell that spans lines opens and closes."""
+    pattern, edges = re.compile(rb"(?:%s)*+(%s)" % _quote_patterns(separator)), [0]
+    while match := pattern.match(block, edges[-1]):
+        edges += match.span(1)
+    return edges[1:]
 
 
 def record_end(block: Block, end: int, newline: bytes, separator: str) -> int:
@@ -62,6 +71,9 @@ def without_blank_lines(block: Block, newline: bytes, separator: str) -> tuple[B
     filler = re.escape(separator.encode() + b" \t\r".replace(newline, b""))
     blank = re.compile(rb'(?:[%s]++|"")*+(?:%s|\Z)' % (filler, newline))
     spans = [match.span() for at in suspects.tolist() if (match := blank.match(block, at))]
+    if spans and QUOTE in block:
+        quoted = _long_cell_edges(block, separator)
+        spans = [span for span in spans if not bisect_right(quoted, span[0]) % 2]
     if spans:
         edges = iter([0, *(edge for span in spans for edge in span), len(block)])
         block = b"".join(block[start:stop] for start, stop in zip(edges, edges, strict=True))

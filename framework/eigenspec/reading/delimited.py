@@ -163,10 +163,11 @@ class Delimited(InspectedText):
             texts = pl.DataFrame(table.select(sorted({*range(len(kinds))} - {*floats})))
             others = {name: kinds[name] for name in texts.columns}
             for name in others.keys() & self.decimal_labels:
-                ledger[self.path, "spellings", name] = Spellings.of(texts.get_column(name))
+                ledger["spellings", name] = Spellings.of(texts.get_column(name), self.path)
             more, written, rest, ledger[self.path, "marks"] = split_frame(
                 texts, others, self.notation, self.options
             )
+            rest = self.with_truths(rest)
             values, names = side_by_side(values, more), [*names, *written]
         ordered = [name for name, kind in kinds.items() if kind in NUMERIC]
         return Chunk(

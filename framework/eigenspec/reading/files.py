@@ -14,7 +14,7 @@ import numpy as np
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, Piece
-from eigenspec.engine.labels import as_labels
+from eigenspec.engine.labels import as_keys, as_labels
 from eigenspec.errors import InputError
 from eigenspec.reading.codes import Extremes, blanked, flow_list
 from eigenspec.reading.numbers import THOUSANDS, BadCellError, Marks, Notation, Profile
@@ -47,6 +47,8 @@ class TableFile(ABC):
     portable = True
     # Labels that are delivered as numbers, whatever their spelling.
     decimal_labels: Collection[str] = ()
+    # Labels that are delivered as text, though another file of the table has them as booleans.
+    truths: Collection[str] = ()
 
     def __init__(self, path: Path, options: DataFile) -> None:
         self.path, self.options = path, options
@@ -75,15 +77,17 @@ class TableFile(ABC):
                 raise BadCellError(name, int(row), problem)
         return block
 
+    def with_truths(self, labels: pl.DataFrame) -> pl.DataFrame:
+        """With TRUE, True and 1 spelt as a typed file's booleans are."""
+        names = [name for name in self.truths if name in labels.columns]
+        respelt = (
+            as_keys(column).replace_strict(_TRUTHS, default=column).alias(column.name)
+            for column in map(labels.get_column, names)
+        )
+        return labels.with_columns(respelt) if names else labels
+
     def findings(self, ledger: Ledger) -> list[str]:
         """What this pass and earlier ones met on the way, for `notes`."""
-        for name in self.decimal_labels:
-            if (found := ledger.get((self.path, "spellings", name))) and (pair := found.rivals()):
-                raise InputError(
-                    f"column {name!r} holds both {pair[0]} and {pair[1]}. Under `data`, add "
-                    f"`text: {[name]}` if they are different labels, or `numbers: {[name]}` if "
-                    "they are the same."
-                ).at(str(self.path))
         self._marks |= ledger.get((self.path, "marks"), Marks())
         columns: dict[str, list[str]] = {}
         signs: dict[str, str] = {}
@@ -103,6 +107,7 @@ class TableFile(ABC):
         return findings
 
 
+_TRUTHS = {"1": "true", "0": "false"}
 _MARK_NAMES = {THOUSANDS: "thousands separators", "%": "percent signs (12% is read as 12)"}
 
 
@@ -160,7 +165,7 @@ class FrameFile(TableFile):
             block, names, rest, marks = split_frame(frame, kinds, self.notation, self.options)
             ledger[self.path, "marks"] = marks
             rest = pl.DataFrame([_as_type(c, self.shared_types.get(c.name, c.dtype)) for c in rest])
-            return Chunk(self.screened(block, names, ledger), names, rest)
+            return Chunk(self.screened(block, names, ledger), names, self.with_truths(rest))
         except BadCellError as error:
             raise InputError(str(error)).at(f"{self.path}, row {start + error.row + 1}") from error
 
@@ -187,6 +192,10 @@ def share_types(files: Sequence[TableFile], labels: Sequence[str]) -> None:
         shared = pl.concat(tables, how="vertical_relaxed").schema
     for file in typed:
         file.shared_types = shared
+    texts = (name for name in labels if shared[name] == pl.String)
+    truths = [name for name in texts if any(schema[name] == pl.Boolean for schema in schemas)]
+    for table_file in files:
+        table_file.truths = truths
 
 
 @contextmanager

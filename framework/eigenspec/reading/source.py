@@ -249,6 +249,9 @@ class FileSource(Dataset):
             self._rows_before[position] = self.rows
             self.rows += rows
         self.footers = ledger.get("footers", [])
+        for name in self.files[0].decimal_labels:
+            if spellings := ledger.get(("spellings", name)):
+                spellings.refuse_rivals(name)
         choices_made = []
         if self.labelled:
             choices_made.append(f"value labels used for {listed(self.labelled, 5)}")

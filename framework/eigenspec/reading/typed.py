@@ -30,7 +30,11 @@ def simplified(frame: FrameT) -> FrameT:
     import polars.selectors as types
 
     usual = (pl.Float64, pl.Int64, pl.String)
-    if all(type(dtype) in usual for dtype in frame.collect_schema().values()):
+    schema = frame.collect_schema()
+    if "" in schema:
+        # Polars makes up a name for such a column whenever it builds a frame.
+        frame = frame.rename({"": ROW_NAMES if ROW_NAMES not in schema else f"{ROW_NAMES} 1"})
+    if all(type(dtype) in usual for dtype in schema.values()):
         return frame
     return frame.drop(types.nested() | types.binary() | types.object()).with_columns(
         (types.categorical() | types.enum() | types.time()).cast(pl.String),

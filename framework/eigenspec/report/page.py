@@ -156,6 +156,7 @@ class Report:
                 parts.append(self._part(section, [m for m in fitted.models if m.id == section.id]))
                 advance(1)
         comparisons = list(self._comparisons())
+        declared = {section.id: section.declared for section in sections}
         page = render(
             "report.html",
             title=spec.title,
@@ -171,7 +172,7 @@ class Report:
                 for verdict in VERDICTS
                 if (ids := [model.id for model, check in self.checks if check.verdict == verdict])
             },
-            citations=sorted({text for section in sections for text in section.declared.citations}),
+            citations=sorted({text for m in fitted.models for text in declared[m.id].cited(m)}),
             versions=versions() | r_versions,
         )
         (self.folder / "report.html").write_text(page, "utf-8")

@@ -118,8 +118,10 @@ class Scoring:
     ids: Sequence[str]
     context: Context
     steps: Sequence[Prepared] = ()
-    # How many lines the last `stream` gave, and from how many prepared rows.
+    # How many lines the last `stream` gave, how many of them hold no score, and from how many
+    # prepared rows.
     lines: int = 0
+    unscored: int = 0
     rows: int = 0
 
     @property
@@ -135,7 +137,8 @@ class Scoring:
         if self.lines < self.rows:
             reason = "lacked a value" + " or belonged to no fitted group" * self._grouped
             dropped.append(f"{counted(self.rows - self.lines, 'row')} {reason}.")
-        return " ".join([f"{counted(self.lines, 'row')}.", *dropped, *cautions])
+        unscored = f", {self.unscored:,} of them without scores" * bool(self.unscored)
+        return " ".join([f"{counted(self.lines, 'row')}{unscored}.", *dropped, *cautions])
 
     @property
     def _grouped(self) -> bool:
@@ -152,17 +155,22 @@ class Scoring:
         score = partial(self.scorer, self.carried)
         columns = list(dict.fromkeys([*self.scorer.reads, *self.carried]))
 
-        def work(chunk: Chunk) -> list[tuple[int, int, T]]:
-            frame = score(chunk)
-            return [(chunk.size, frame.height, finish(frame))]
+        # Every line of linear scores has them, but a row may lie outside all of dpca's windows.
+        first = self.scorer.table.names(self.scorer.fits[0][0])[:1]
 
-        self.rows = self.lines = 0
+        def work(chunk: Chunk) -> list[tuple[int, int, int, T]]:
+            frame = score(chunk)
+            unscored = sum(frame.get_column(name).null_count() for name in first)
+            return [(chunk.size, frame.height, unscored, finish(frame))]
+
+        self.rows = self.lines = self.unscored = 0
         for finished in self.context.passes.executor.scan(
             self.dataset, columns, work, list.__add__,
             f"Writing {self.scorer.name}", self._grouped,
         ):  # fmt: skip
-            for rows, lines, value in finished:
+            for rows, lines, unscored, value in finished:
                 self.rows, self.lines = self.rows + rows, self.lines + lines
+                self.unscored += unscored
                 yield value
 
     def frame(self) -> pl.DataFrame:

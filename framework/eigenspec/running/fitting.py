@@ -26,7 +26,7 @@ def rows_for(model: Model[Any], dataset: Dataset, context: Context) -> Rows:
     columns, extend = with_input(model, named)
     by, level = next(iter(model.group.items()), (None, None))
     added = tuple(score_names(model.input)) if model.input else ()
-    return Rows(dataset, context, columns, Selection(named, by, level, extend), added)
+    return Rows(dataset, context, columns, Selection(named, by, level, extend), added, model.input)
 
 
 @dataclass

@@ -26,12 +26,31 @@ SCORES: RowTable[Any] = RowTable(
     "scores",
     compute=lambda model, chunk: _projection(model)(chunk),
     reads=lambda model: _projection(model).columns,
-    when=lambda model: bool(score_names(model)),
+    when=lambda model: bool(model.result.projection and _projection(model).names),
+    names=lambda model: _projection(model).names,
 )
 
 
+def _input_table(model: Model[Any]) -> RowTable[Any]:
+    return SCORES if model.result.projection else row_tables(model).get("scores", SCORES)
+
+
 def score_names(model: Model[Any]) -> Sequence[str]:
-    return model.result.projection.names if model.result.projection else ()
+    """The columns that a later `input` sees."""
+    table = _input_table(model)
+    return table.names(model) if table.when(model) else ()
+
+
+def _computed(
+    table: RowTable[Any], model: Model[Any], chunk: Chunk
+) -> tuple[Array | slice, Mapping[str, Any]]:
+    """Which rows have all that the table requires, and its columns for them."""
+    required = (table.required or table.reads)(model)
+    rows = (_AddScores(model.input)(chunk) if model.input else chunk).packed(required)
+    complete, _ = rows.gaps(required)
+    if complete is None:
+        return slice(None), table.compute(model, rows)
+    return complete, table.compute(model, rows.take(complete))
 
 
 def row_tables(model: Model[Any]) -> dict[str, RowTable[Any]]:
@@ -46,9 +65,16 @@ class _AddScores:
     model: Any
 
     def __call__(self, chunk: Chunk) -> Chunk:
-        if self.model.input:
-            chunk = _AddScores(self.model.input)(chunk)
-        return chunk.with_columns(self.model.result.projection(chunk))
+        model = self.model
+        if model.result.projection:
+            # A gap in a row carries through to its linear scores.
+            chunk = _AddScores(model.input)(chunk) if model.input else chunk
+            return chunk.with_columns(model.result.projection(chunk))
+        scored, values = _computed(_input_table(model), model, chunk)
+        scores = {name: np.full(chunk.size, np.nan) for name in score_names(model)}
+        for name, column in scores.items():
+            column[scored] = values[name]
+        return chunk.with_columns(scores)
 
     def __hash__(self) -> int:
         return id(self.model)
@@ -64,7 +90,7 @@ def with_input(
     if model.input is None:
         return tuple(dict.fromkeys([*columns, *model.group])), None
     scores = score_names(model.input)
-    behind, _ = with_input(model.input, _projection(model.input).columns)
+    behind, _ = with_input(model.input, _input_table(model.input).reads(model.input))
     own = [name for name in columns if name not in scores]
     return tuple(dict.fromkeys([*own, *behind, *model.group])), _AddScores(model.input)
 
@@ -88,13 +114,9 @@ class Scorer:
         positions, values = [], []
         for model, table in self.fits:
             at, rows = groups.get(model.group[by], otherwise) if by else otherwise
-            required = (table.required or table.reads)(model)
-            rows = (_AddScores(model.input)(rows) if model.input else rows).packed(required)
-            complete, _ = rows.gaps(required)
-            if complete is not None:
-                at, rows = at[complete], rows.take(complete)
-            positions.append(at)
-            values.append(table.compute(model, rows))
+            scored, computed = _computed(table, model, rows)
+            positions.append(at[scored])
+            values.append(computed)
         sizes = [len(at) for at in positions]
         labels = [
             pl.Series(key, [model.labels[key] for model, _ in self.fits])[

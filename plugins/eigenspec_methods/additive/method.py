@@ -39,7 +39,7 @@ from eigenspec_methods.additive.figures import FIGURES
 from eigenspec_methods.additive.outlines import outlines
 from eigenspec_methods.additive.reference import REFERENCE
 from eigenspec_methods.common.overflow import require_finite_spread
-from eigenspec_methods.sdr.comparison import SIDE_BY_SIDE
+from eigenspec_methods.sdr.comparison import SIDE_BY_SIDE, chose_with
 from eigenspec_methods.sdr.observations import counting, require_separate
 from eigenspec_methods.sdr.slicing import constant_response
 
@@ -256,14 +256,13 @@ def fit(rows: Rows, options: AdditiveOptions) -> Result:
 
 
 def _optimism(rows: Rows, options: AdditiveOptions) -> list[str]:
-    """A fit sees its input's scores but not its options, so it knows directions by their names."""
-    directions = [name for name in options.columns if name in rows.added and name.startswith("Dir")]
+    directions = [name for name in options.columns if name in rows.added]
     note = (
-        f"The p-values, R² and BIC are optimistic if {options.response} was also the response that "
-        f"chose {listed(directions)}, since that choice is not counted. To compare fairly, `apply` "
-        "the run to rows that it has not seen."
+        f"The p-values, R² and BIC are optimistic, since {options.response} also chose "
+        f"{listed(directions)} and that choice is not counted. To compare fairly, `apply` the run "
+        "to rows that it has not seen."
     )
-    return [note] * bool(directions)
+    return [note] * bool(directions and chose_with(rows.input, options.response))
 
 
 def _summary(model: reml.Fit, moments: Moments) -> dict[str, Any]:

@@ -58,4 +58,5 @@ SCORES: RowTable[Any] = RowTable(
     reads=lambda model: [model.options.time, *model.options.columns],
     required=lambda model: [model.options.time],
     carries=lambda model: [model.options.time],
+    names=lambda model: component_names(model.result),
 )

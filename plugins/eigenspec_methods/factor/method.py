@@ -28,7 +28,7 @@ from eigenspec_methods.factor.options import FactorOptions
 from eigenspec_methods.factor.reference import REFERENCE
 from eigenspec_methods.factor.solution import Solution, score_weights, solve, solve_again
 from eigenspec_methods.pca.association import Recipe
-from eigenspec_methods.pca.extras import HORN, completed, require_rows_for_extras
+from eigenspec_methods.pca.extras import completed, horn_if_used, require_rows_for_extras
 from eigenspec_methods.pca.retention import Retained, retain
 from eigenspec_methods.pca.spectrum import Spectrum, decompose
 from eigenspec_methods.pca.wording import make_up
@@ -218,7 +218,7 @@ FACTOR = Method(
     figures=FIGURES,
     reference=REFERENCE,
     citations=[
-        HORN,
+        horn_if_used,
         "Kaiser, H. F. (1958). The varimax criterion for analytic rotation in factor analysis. "
         "Psychometrika 23, 187–200.",
         "Lawley, D. N. and Maxwell, A. E. (1971). Factor Analysis as a Statistical Method, 2nd "

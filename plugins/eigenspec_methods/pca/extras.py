@@ -9,17 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenspec.plugin import Array, InputError, Projection, Result, Rows, Table, listed
+from eigenspec.plugin import Array, InputError, Model, Projection, Result, Rows, Table, listed
 from eigenspec_methods.pca import stability
 from eigenspec_methods.pca.association import Recipe
 from eigenspec_methods.pca.retention import Retained, retention_tables
 from eigenspec_methods.pca.spectrum import Spectrum
 from eigenspec_methods.pca.supplementary import score_summary, supplementary_tables
 
-HORN = (
-    "Horn, J. L. (1965). A rationale and test for the number of factors in factor analysis. "
-    "Psychometrika 30, 179–185."
-)
 # Below this congruence, two columns of loadings are not even fairly similar.
 SIMILAR = 0.85
 MOST_PAIRED = 5
@@ -35,6 +31,15 @@ def extended(result: Result, **more: Any) -> Result:
         else:
             joined[name] = {**held, **added} if isinstance(added, dict) else [*held, *added]
     return replace(result, **joined)
+
+
+def horn_if_used(model: Model[Any]) -> list[str]:
+    citation = (
+        "Horn, J. L. (1965). A rationale and test for the number of factors in factor analysis. "
+        "Psychometrika 30, 179–185."
+    )
+    used = model.options.components == "parallel" or "retention" in model.options.extras
+    return [citation] * used
 
 
 def shown_pairs(pairs: Any, count: int) -> list[tuple[int, int]]:

@@ -21,7 +21,7 @@ from eigenspec.plugin import (
 )
 from eigenspec_methods.common.wording import SIGN_RULE, sentences
 from eigenspec_methods.pca.association import Recipe
-from eigenspec_methods.pca.extras import HORN, completed, extended, require_rows_for_extras
+from eigenspec_methods.pca.extras import completed, extended, horn_if_used, require_rows_for_extras
 from eigenspec_methods.pca.figures import FIGURES
 from eigenspec_methods.pca.options import PcaOptions
 from eigenspec_methods.pca.outliers import ROW_TABLES, with_limits
@@ -125,6 +125,6 @@ PCA = Method(
     reference=REFERENCE,
     citations=[
         "Jolliffe, I. T. (1986). Principal Component Analysis. Springer.",
-        HORN,
+        horn_if_used,
     ],
 )

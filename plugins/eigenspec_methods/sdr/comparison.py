@@ -48,11 +48,12 @@ def _lines(models: Sequence[Model[Any]]) -> Iterator[dict[str, Any]]:
         }
 
 
-def _optimistic(model: Model[Any]) -> bool:
-    """Whether this is an additive model on directions that were chosen with its own response."""
-    if model.method != "additive" or model.input is None:
-        return False
-    return bool(getattr(model.input.options, "response", None) == model.options.response)
+def chose_with(reduction: Model[Any] | None, response: str) -> bool:
+    """Whether a reduction used this response, which flatters any later model of it."""
+    return reduction is not None and (
+        getattr(reduction.options, "response", None) == response
+        or chose_with(reduction.input, response)
+    )
 
 
 def _table(models: Sequence[Model[Any]]) -> Table | None:
@@ -80,7 +81,11 @@ def _table(models: Sequence[Model[Any]]) -> Table | None:
         for name, values in columns.items()
     }
     numbers = {name: values for name, values in numbers.items() if not np.isnan(values).all()}
-    optimistic = dict.fromkeys(model.id for model in models if _optimistic(model))
+    optimistic = dict.fromkeys(
+        model.id
+        for model in models
+        if model.method == "additive" and chose_with(model.input, model.options.response)
+    )
     caption = sentences(
         "The dimension that each reduction kept and, where an additive model follows it, that "
         "model's fit. R² and BIC compare only among models of one response on the same rows, with "

@@ -117,6 +117,13 @@ def as_text(columns: Sequence[pl.Series], form: str | None = None) -> pl.Series:
         first = first.dt.date()
     # A spreadsheet gives a time of day as that time on its day zero.
     rest = [column.dt.time() if column.dtype == pl.Datetime else column for column in rest]
+    if rest and rest[0].dtype.is_float() and len(broken := rest[0].filter(rest[0] % 1 != 0)):
+        raise InputError(
+            f"column {rest[0].name!r} holds {broken[0]:g}, which could be decimal hours or hours "
+            f"and minutes. For hours and minutes, add `text: {[rest[0].name]}` under `data`. For "
+            "decimal hours, `derive` a whole hour and a minute, and name both after the date.",
+            "columns",
+        )
     texts = [as_labels(column).str.strip_chars() for column in (first, *rest)]
     # A format with spaces that the first column lacks reads the others too.
     spans_columns = form and " " in form and not texts[0].str.contains(" ").any()
