@@ -11,6 +11,7 @@ from benchmarks.measuring import EIGENSPEC, ROOT, Measured, Row, timed
 from benchmarks.scenarios.large_table import MEASURES
 
 BUDGET = 4.0
+LIBRARIES = "import cyclopts, numpy, pluggy, polars, pyarrow.csv, pydantic.main, yaml"
 
 
 def _large_table(size: str, folder: Path) -> Path:
@@ -35,6 +36,12 @@ def start_up(folder: Path) -> Iterator[Row]:
     for word in ("--help", "methods"):
         ours = timed([EIGENSPEC, word], BUDGET)
         yield Row(f"eigenspec {word}", "", "command", "import pandas", ours, pandas, target=1)
+    table, spec = folder / "table.csv", folder / "spec.yaml"
+    table.write_text("a,b\n1,2\n2,1\n4,7\n")
+    spec.write_text(json.dumps({"data": table.name, "analyses": [{"method": "pca"}]}))
+    ours = timed([EIGENSPEC, "run", spec, "--no-report", "--out", folder / "results"], BUDGET)
+    imports = timed([sys.executable, "-c", LIBRARIES], BUDGET)
+    yield Row("pca of three rows", "", "command", "importing its libraries", ours, imports, True)
 
 
 def report(folder: Path) -> Iterator[Row]:

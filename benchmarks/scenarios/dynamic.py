@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.floors import parsing_and_decompositions
 from benchmarks.scenario import Peer, RPeer, Scenario
 
 WINDOW_DAYS, FEWEST_ROWS = 45, 36
 POLLUTANTS = ["O3", "CO", "NO2", "SO2", "PM2.5"]
 PARTS = ["year", "month", "day", "hour"]
+USED = [*PARTS, *POLLUTANTS, "station"]
 START = np.datetime64("2013-03-01T00", "us")
 HOUR = np.timedelta64(1, "h")
 
@@ -185,8 +187,8 @@ def pandas_pipeline(pattern: str, out: Path | None = None) -> np.ndarray:
 
     import pandas as pd
 
-    used, paths = [*PARTS, *POLLUTANTS, "station"], sorted(glob(pattern))  # noqa: PTH207
-    table = pd.concat([pd.read_csv(path, usecols=used, engine="pyarrow") for path in paths])
+    paths = sorted(glob(pattern))  # noqa: PTH207
+    table = pd.concat([pd.read_csv(path, usecols=USED, engine="pyarrow") for path in paths])
     logs = np.log1p(pandas_filled(table.reset_index(drop=True)).groupby(level=0).median())
     changes = (logs - logs.shift(freq="1D")).reindex(logs.index)
     hours = changes.to_numpy().reshape(-1, 24, len(POLLUTANTS)).transpose(1, 0, 2)
@@ -240,6 +242,7 @@ R_HENZE_ZIRKLER = """n <- nrow(w); p <- ncol(w); b2 <- ((2 * p + 1) * n / 4)^(2 
   1 + 2 * sum(exp(-b2 / 2 * dist(z)^2)) / n + n * (1 + 2 * b2)^(-p / 2) -
     2 * (1 + b2)^(-p / 2) * sum(exp(-b2 / (2 + 2 * b2) * rowSums(z^2)))"""
 R_LAGGED = "function(d) eigen(cor(embed(as.matrix(d[-1]), 3)), TRUE, TRUE)$values"
+MONITOR_FLOOR = partial(parsing_and_decompositions, USED, len(POLLUTANTS))
 ON_TIME = {"columns": POLLUTANTS, "time": "time"}
 
 SCENARIOS = [
@@ -298,6 +301,7 @@ SCENARIOS = [
         [
             Peer("pandas, SciPy and batched NumPy", pandas_pipeline, "path", 2, writes=True),
             RPeer("base R", R_PIPELINE),
+            Peer("parsing and decompositions alone", MONITOR_FLOOR, "path", floor=True),
         ],
         takes="path",
         judged=2,

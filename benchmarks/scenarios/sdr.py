@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.floors import fourth_moment_arithmetic
 from benchmarks.scenario import Peer, RPeer, Scenario
 
 # The small size divides evenly into the slices, so that statsmodels cuts the same ones.
@@ -104,6 +105,15 @@ GENERAL_TEST = RPeer(
 )
 
 
+FOURTH_MOMENTS = Peer(
+    "arithmetic of the fourth moments alone",
+    fourth_moment_arithmetic,
+    "numpy",
+    floor=True,
+    sizes=["usual"],
+)
+
+
 def reduction(name: str, ids: list[str], target: float, *peers: Peer | RPeer) -> Scenario:
     common = {"columns": COLUMNS, "response": "y"}
     return Scenario(
@@ -114,7 +124,9 @@ def reduction(name: str, ids: list[str], target: float, *peers: Peer | RPeer) ->
         lambda table: np.ravel([table(id, "eigenvalues")["eigenvalue"][:LEADING] for id in ids]),
         [*peers, RPeer("R: dr", in_dr(ids), target)],
         # statsmodels cuts its slices a few rows from where dr and we do.
-        tolerance=0.03 if any(isinstance(peer, Peer) for peer in peers) else 1e-6,
+        tolerance=0.03
+        if any(isinstance(peer, Peer) and not peer.floor for peer in peers)
+        else 1e-6,
     )
 
 
@@ -146,7 +158,7 @@ SCENARIOS = [
     reduction("sir", ["sir"], 50, Peer("statsmodels", statsmodels_sir, "numpy", target=4)),
     reduction("save", ["save"], 50, Peer("statsmodels (no tests)", statsmodels_save, "numpy")),
     reduction("phd", ["phd"], 50, Peer("statsmodels (no tests)", statsmodels_phd, "numpy")),
-    reduction("phd of the response", ["phd_response"], 50, GENERAL_TEST),
+    reduction("phd of the response", ["phd_response"], 50, GENERAL_TEST, FOURTH_MOMENTS),
     reduction("partial_sir", ["partial_sir"], 50),
     reduction("five reductions", list(METHODS), 200),
     Scenario(

@@ -1,0 +1,62 @@
+"""Work that eigenspec cannot avoid, done as fast as its libraries allow, on every core."""
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from glob import glob
+from typing import Any
+
+import numpy as np
+
+CORES = os.cpu_count() or 1
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _on_every_core(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    with _libraries().limit(limits=1), ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(function, items))
+
+
+def fourth_moment_arithmetic(table: np.ndarray) -> None:
+    """One multiply-add for each row and distinct fourth moment, on numbers that stay in the
+    cache. It reads no data, and forms none of the products that the sums need. The last column is
+    the response.
+    """
+    rows, moments = len(table), math.comb(table.shape[1] + 2, 4)
+    # The shape that OpenBLAS multiplied fastest, of those tried.
+    width, length = 32, 320
+    left, right = np.ones((moments // width, length)), np.ones((length, width))
+    blocks = rows // length // CORES
+    stacked = np.broadcast_to(left, (16, *left.shape))
+
+    def multiply(core: int) -> None:
+        out = np.empty((len(stacked), len(left), width))
+        for _ in range(blocks // len(stacked)):
+            np.matmul(stacked, right, out=out)
+
+    _on_every_core(multiply, range(CORES))
+
+
+def parsing_and_decompositions(columns: list[str], variables: int, pattern: str) -> None:
+    """pyarrow parses the files, and LAPACK decomposes a matrix for each row of one of them."""
+    from pyarrow import csv
+
+    def parse(path: str) -> int:
+        reading, converting = (
+            csv.ReadOptions(use_threads=False),
+            csv.ConvertOptions(include_columns=columns),
+        )
+        return csv.read_csv(path, reading, None, converting).num_rows
+
+    windows = max(_on_every_core(parse, glob(pattern)))  # noqa: PTH207
+    samples = np.random.default_rng(0).standard_normal((64, variables, 45))
+    matrices = np.broadcast_to(samples @ samples.mT, (windows // 64, 64, variables, variables))
+    _on_every_core(np.linalg.eigh, np.array_split(matrices, CORES))
