@@ -174,6 +174,7 @@ def _validate_one(
     from eigenspec.validation.verdicts import validate
 
     session = open_session(spec, data, None, out)
+    session.context.usage.repeated = True
     result = Run(session.fit(for_figures=report), session)
     validation = result.validation = validate(session, time_limit=time_limit)
     result.save(out, report=report)

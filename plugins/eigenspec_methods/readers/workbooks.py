@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from eigenspec.plugin import DataFile, InputError, Reader, choices, listed
+from eigenspec.plugin import DataFile, InputError, Reader, choices, in_threads, listed
 from eigenspec_methods.readers.libraries import library
 
 # How fastexcel writes a number as text, rounded to nine decimals.
@@ -20,51 +22,58 @@ NO_DATE = r"^1899-12-3[01] "
 
 def read(path: Path, options: DataFile) -> tuple[bytes, Sequence[str]]:
     with library("fastexcel", "workbooks") as fastexcel:
-        book = fastexcel.read_excel(path)
-        name, texts = _chosen(book, options.sheet)
-        numbers = _cells(book, name, "float")
+        names, cells = fastexcel.read_excel(path).sheet_names, partial(_cells, fastexcel, path)
+        name, texts, numbers = _chosen(cells, names, options.sheet)
         commas = any(text.str.contains(DECIMAL_COMMA).any() for text in texts.iter_columns())
         decimal = options.decimal or ("," if commas else ".")
         if decimal == ",":
             # Here the text 1.234 is not the number 1.234, and only numbers convert to booleans.
-            typed = _cells(book, name, "boolean")
+            _, typed = cells(name, "boolean")
             numbers = pl.select(
                 pl.when(typed[c.name].is_not_null()).then(c) for c in numbers.iter_columns()
             )
-    cells = pl.select(
-        _written(text, number, decimal)
-        for text, number in zip(texts.iter_columns(), numbers.iter_columns(), strict=True)
-    )
-    others = [repr(other) for other in book.sheet_names if other != name]
+    pairs = zip(texts.iter_columns(), numbers.iter_columns(), strict=True)
+    written = pl.select(in_threads(lambda pair: _written(*pair, decimal), pairs))
+    others = [repr(other) for other in names if other != name]
     note = f"the sheet {name!r} of a workbook" + (f" (not {listed(others, 5)})" if others else "")
-    return cells.write_csv(include_header=False).encode(), [note]
+    return written.write_csv(include_header=False).encode(), [note]
 
 
-def _cells(book: Any, name: str, dtype: str) -> pl.DataFrame:
-    """From the sheet's first row, so that a line's number is the row's."""
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+def _cells(fastexcel: Any, path: Path, name: str, dtype: str) -> tuple[bool, pl.DataFrame]:
+    """Whether a sheet is visible, and its cells from the first row, so that a line's number is
+    the row's. Each call has a reader of its own, since threads cannot share one.
+    """
+    sheet = fastexcel.read_excel(path).load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+    return sheet.visible == "visible", sheet.to_polars()
 
 
-def _chosen(book: Any, name: str | None) -> tuple[str, pl.DataFrame]:
-    """The named sheet, or else the first visible one that is more than a cover or notes."""
-    names = book.sheet_names
+def _chosen(
+    cells: Callable[[str, str], tuple[bool, pl.DataFrame]], names: list[str], name: str | None
+) -> tuple[str, pl.DataFrame, pl.DataFrame]:
+    """The named sheet, or else the first visible one that is more than a cover or notes; with
+    its cells as text and as numbers.
+    """
     if name is not None:
         if name not in names and name.isdecimal() and 0 < int(name) <= len(names):
             name = names[int(name) - 1]
         if name not in names:
             raise InputError(f"no sheet {name!r}. {choices(name, names)}", "sheet")
-        return name, _cells(book, name, "string")
     found = []
-    for name in names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if sheet.visible == "visible" and sheet.width:
-            found.append((name, cells := sheet.to_polars()))
-            digits = cells.select(pl.all().str.contains(r"^[^\pL]*\d[^\pL]*$").sum()).row(0)
-            if sum(count > 1 for count in digits) > 1:
+    for sheet in names if name is None else [name]:
+        (visible, texts), (_, numbers) = in_threads(partial(cells, sheet), ("string", "float"))
+        if name is not None or (visible and texts.width):
+            found.append((sheet, texts, numbers))
+            if _holds_numbers(texts):
                 return found[-1]
     if not found:
         raise InputError("every visible sheet is empty.")
     return max(found, key=lambda sheet: sheet[1].height * sheet[1].width)
+
+
+def _holds_numbers(texts: pl.DataFrame) -> bool:
+    """Whether two columns each have two cells with digits and no letters."""
+    numeric = (text for text in texts if text.str.contains(r"^[^\pL]*\d[^\pL]*$").sum() > 1)
+    return len(list(islice(numeric, 2))) == 2
 
 
 def _written(text: pl.Series, number: pl.Series, decimal: str) -> pl.Expr:
