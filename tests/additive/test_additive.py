@@ -239,7 +239,7 @@ def test_weights_and_optimism_show_side_by_side(folder):
     assert lines["weights"].tolist() == ["none", "w", "none"] and "frequencies" not in lines.values
     assert "with the same weights" in lines.caption
     assert "optimistic for on_sir, whose" in lines.caption
-    assert "optimistic, since y also chose" in run["on_sir"].models[0].result.notes[0]
+    assert "optimistic, since y chose" in run["on_sir"].models[0].result.notes[0]
     assert not run["on_pca"].models[0].result.notes
 
 

@@ -424,3 +424,12 @@ def test_a_saved_model_of_the_scores_predicts_and_counts_rows_without_them(on_sc
     assert f"{unscored} of them without scores" in outcomes[Path("new/dpca/scores.csv")]
     predicted = pd.read_csv("new/additive/predictions.csv")
     assert len(predicted) == run["additive"].summary["rows_used"]
+
+
+def test_rotated_and_plain_scores_both_count_as_scores(hourly, folder):
+    analysis = {"method": "dpca", "time": "time", "window": "5d", "components": 2}
+    spec = {"analyses": [analysis | {"for_each": {"rotation": ["none", "varimax"]}}]}
+    run = eigenspec.run(spec, data=hourly)
+    scores = run["dpca"].tables["scores"]
+    unscored = (scores["PC1"].isna() & scores["F1"].isna()).sum()
+    assert f" {unscored} of them without" in run.apply(hourly, "new")[Path("new/dpca/scores.csv")]

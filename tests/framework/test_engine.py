@@ -208,3 +208,17 @@ def test_values_with_one_label_are_one_group(keys):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
     fit = eigenspec.fit("pca", table.assign(g=keys.repeat(10)), by="g")
     assert [model.result.summary["rows_used"] for model in fit.models] == [20, 10]
+
+
+def test_a_column_named_like_a_pattern_may_have_gaps():
+    chunk = Chunk(rest=pl.DataFrame({"^a$": [1.0, None]}))
+    np.testing.assert_array_equal(chunk.column("^a$"), [1, np.nan])
+
+
+def test_kept_chunks_of_a_fair_length_are_not_copied():
+    blocks = [np.zeros((rows, 2)) for rows in (20_000, 0, 15_000)]
+    kept = dataset.InMemory([Chunk(block, "ab") for block in blocks], dict.fromkeys("ab", "number"))
+    [part] = kept.parts(["a", "b"])
+    pieces = [piece({}) for piece in part()]
+    assert [chunk.size for chunk in pieces] == [20_000, 15_000]
+    assert np.shares_memory(pieces[1].column("a"), blocks[2])

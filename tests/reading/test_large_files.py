@@ -192,3 +192,11 @@ def test_a_boolean_label_is_one_level_in_text_and_typed_files(read, tmp_path, ye
 def test_a_blank_line_inside_a_quoted_cell_is_kept(read, blank_row):
     found = read(f'note,x\n"one\n\n,\ntwo",1\n{blank_row}5" pipe,2\n"a\n\nb",NA\nc,4\n')
     assert found.columns["note"] == ["one\n\n,\ntwo", '5" pipe', "a\n\nb", "c"]
+
+
+def test_text_keeps_the_spellings_of_a_boolean_label_with_any_name(read, tmp_path):
+    pl.DataFrame({"*": [True], "x": [1]}).write_parquet(tmp_path / "a.pq")
+    (tmp_path / "b.csv").write_text("*,x\nTRUE,4\n01,5\n")
+    files = [tmp_path / "a.pq", tmp_path / "b.csv"]
+    assert read(files, as_labels=["*"]).columns["*"] == ["true", "true", "01"]
+    assert read(files, text=["*"]).columns["*"] == ["true", "TRUE", "01"]

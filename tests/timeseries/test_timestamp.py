@@ -104,7 +104,7 @@ def test_one_date_settles_day_and_month_for_all(prepare):
         ("d,m,y", ["28,2,2023"], {}, "holds 28, which is no year"),
         ("y,m,d,h", ["2023,2,1,1.5"], {}, "holds 1.5, which is no hour"),
         ("d,h", ["2023-02-28,1.25", "2023-02-28,2.25"], {}, "could be decimal hours"),
-        ("d,h", ["2023-02-28,18.30"], {"format": "%Y-%m-%d %H.%M"}, "add `text: ['h']`"),
+        ("d,h", ["2023-02-28,18.30"], {"format": "%Y-%m-%d %H.%M"}, "holds 18.3, which could be"),
         ("t", ["2024-03-10 02:00"], {"zone": "America/Chicago", "to_zone": "UTC"}, "skipped"),
     ],
 )
@@ -216,10 +216,17 @@ def test_real_files(shared, path, value, first, last):
     assert 0 < run["fill_gaps"].summary["filled"] <= run["fill_gaps"].summary["missing"]
 
 
-def test_both_mends_for_a_fractional_hour_work(prepare):
+@pytest.mark.parametrize(("per_hour", "shown"), [(60, "18:18 01:15"), (100, "18:30 01:25")])
+def test_the_mend_for_a_fractional_hour_works(prepare, per_hour, shown):
+    parts = {"hour": "floor(h)", "minute": f"round({per_hour} * (h - floor(h)))"}
     text = table("2023-02-28,18.30", "2023-02-28,1.25", header="d,h")
-    as_clock, _ = prepare(text, stamp(["d", "h"]), text=["h"])
-    assert [f"{t:%H:%M}" for t in as_clock["time"]] == ["18:30", "01:25"]
-    parts = {"hour": "floor(h)", "minute": "round(60 * (h - floor(h)))"}
-    as_hours, _ = prepare(text, {"method": "derive", "columns": parts}, stamp(["d", *parts]))
-    assert [f"{t:%H:%M}" for t in as_hours["time"]] == ["18:18", "01:15"]
+    frame, _ = prepare(text, {"method": "derive", "columns": parts}, stamp(["d", *parts]))
+    assert " ".join(frame["time"].dt.to_string("%H:%M")) == shown
+
+
+def test_hours_and_minutes_as_text_need_both_digits(prepare):
+    step = stamp(["d", "h"], format="%Y-%m-%d %H.%M")
+    frame, _ = prepare(table("2023-02-28,18.30", header="d,h"), step, text=["h"])
+    assert frame["time"].to_list() == [datetime(2023, 2, 28, 18, 30)]
+    with pytest.raises(eigenspec.InputError, match=r"holds 18\.3, which could be"):
+        prepare(table("2023-02-28,18.3", header="d,h"), step, text=["h"])

@@ -56,7 +56,8 @@ def _nan_for_null(numbers: pl.Series) -> pl.Series:
     """`to_numpy` would do this a value at a time."""
     if not numbers.has_nulls():
         return numbers
-    return numbers.zip_with(numbers.is_not_null(), type(numbers)([np.nan]))
+    # Polars would take a name such as `^s$` for a pattern.
+    return numbers.zip_with(numbers.alias("").is_not_null(), type(numbers)([np.nan]))
 
 
 def take_rows(block: Array, rows: Array) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, Piece
-from eigenspec.engine.labels import as_keys, as_labels
+from eigenspec.engine.labels import as_labels
 from eigenspec.errors import InputError
 from eigenspec.reading.codes import Extremes, blanked, flow_list
 from eigenspec.reading.numbers import THOUSANDS, BadCellError, Marks, Notation, Profile
@@ -81,7 +81,7 @@ class TableFile(ABC):
         """With TRUE, True and 1 spelt as a typed file's booleans are."""
         names = [name for name in self.truths if name in labels.columns]
         respelt = (
-            as_keys(column).replace_strict(_TRUTHS, default=column).alias(column.name)
+            column.alias("").replace(_TRUTHS).alias(column.name)
             for column in map(labels.get_column, names)
         )
         return labels.with_columns(respelt) if names else labels
@@ -107,7 +107,9 @@ class TableFile(ABC):
         return findings
 
 
-_TRUTHS = {"1": "true", "0": "false"}
+_TRUTHS = dict.fromkeys(("TRUE", "True", "1"), "true") | dict.fromkeys(
+    ("FALSE", "False", "0"), "false"
+)
 _MARK_NAMES = {THOUSANDS: "thousands separators", "%": "percent signs (12% is read as 12)"}
 
 
@@ -187,12 +189,15 @@ def share_types(files: Sequence[TableFile], labels: Sequence[str]) -> None:
 
     schemas: list[Any] = [file.frame.collect_schema() for file in typed]
     schemas += [dict.fromkeys(labels, pl.String)] * (len(typed) < len(files))
-    tables = [pl.DataFrame(schema={name: schema[name] for name in labels}) for schema in schemas]
+    # By position, since Polars would take a name such as `*` for a pattern.
+    tables = [pl.DataFrame(schema={str(at): s[n] for at, n in enumerate(labels)}) for s in schemas]
     with _readable(typed[0].path):
-        shared = pl.concat(tables, how="vertical_relaxed").schema
+        shared = dict(zip(labels, pl.concat(tables, how="vertical_relaxed").dtypes, strict=True))
     for file in typed:
         file.shared_types = shared
-    texts = (name for name in labels if shared[name] == pl.String)
+    texts = (
+        name for name in labels if shared[name] == pl.String and name not in typed[0].options.text
+    )
     truths = [name for name in texts if any(schema[name] == pl.Boolean for schema in schemas)]
     for table_file in files:
         table_file.truths = truths

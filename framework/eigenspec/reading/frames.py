@@ -67,7 +67,8 @@ class FrameSource(Dataset):
             name = Counter(names).most_common(1)[0][0]
             raise InputError(f"more than one column is called {name!r}. Rename all but one.")
         dtypes = data.dtypes.tolist()
-        if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in set(dtypes)):
+        floats = all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in set(dtypes))
+        if floats and "" not in names:
             block = data.to_numpy(dtype=float)
             self._hold(block, names)
             for at in np.flatnonzero(np.isnan(block[:1])):

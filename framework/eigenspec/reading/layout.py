@@ -13,7 +13,7 @@ from itertools import chain, islice, pairwise
 from eigenspec.contract.options import DataFile
 from eigenspec.errors import InputError
 from eigenspec.reading.numbers import is_number, stands_for_number
-from eigenspec.reading.typed import ROW_NAMES, UNNAMED
+from eigenspec.reading.typed import UNNAMED, row_names_heading
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 SEARCHED_RECORDS = 150
@@ -229,7 +229,7 @@ class _Top:
         if used[-1] < len(names):
             names += [""] * (self.width - len(names))
         if used[0] < len(names) and not any(names[: used[0]]) and names[used[0]] in UNNAMED:
-            names[used[0]] = ROW_NAMES if ROW_NAMES not in names else f"{ROW_NAMES} 1"
+            names[used[0]] = row_names_heading(names)
         return tuple(names)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from itertools import chain, count
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -24,6 +25,11 @@ ROW_NAMES = "rowname"
 UNNAMED = ("", "Unnamed: 0", "...1", "__index_level_0__")
 
 
+def row_names_heading(taken: Container[str]) -> str:
+    names = chain([ROW_NAMES], (f"{ROW_NAMES} {number}" for number in count(1)))
+    return next(name for name in names if name not in taken)
+
+
 def simplified(frame: FrameT) -> FrameT:
     """Only numbers, text and timestamps. Lists and the like, which no step can use, are dropped."""
     import polars as pl
@@ -33,7 +39,7 @@ def simplified(frame: FrameT) -> FrameT:
     schema = frame.collect_schema()
     if "" in schema:
         # Polars makes up a name for such a column whenever it builds a frame.
-        frame = frame.rename({"": ROW_NAMES if ROW_NAMES not in schema else f"{ROW_NAMES} 1"})
+        frame = frame.rename({"": row_names_heading(schema)})
     if all(type(dtype) in usual for dtype in schema.values()):
         return frame
     return frame.drop(types.nested() | types.binary() | types.object()).with_columns(

@@ -156,11 +156,12 @@ class Scoring:
         columns = list(dict.fromkeys([*self.scorer.reads, *self.carried]))
 
         # Every line of linear scores has them, but a row may lie outside all of dpca's windows.
-        first = self.scorer.table.names(self.scorer.fits[0][0])[:1]
+        firsts = {name for model, table in self.scorer.fits for name in table.names(model)[:1]}
 
         def work(chunk: Chunk) -> list[tuple[int, int, int, T]]:
             frame = score(chunk)
-            unscored = sum(frame.get_column(name).null_count() for name in first)
+            scored = sum(frame.get_column(name).count() for name in firsts)
+            unscored = frame.height - scored if firsts else 0
             return [(chunk.size, frame.height, unscored, finish(frame))]
 
         self.rows = self.lines = self.unscored = 0

@@ -39,7 +39,7 @@ from eigenspec_methods.additive.figures import FIGURES
 from eigenspec_methods.additive.outlines import outlines
 from eigenspec_methods.additive.reference import REFERENCE
 from eigenspec_methods.common.overflow import require_finite_spread
-from eigenspec_methods.sdr.comparison import SIDE_BY_SIDE, chose_with
+from eigenspec_methods.sdr.comparison import SIDE_BY_SIDE, response_of
 from eigenspec_methods.sdr.observations import counting, require_separate
 from eigenspec_methods.sdr.slicing import constant_response
 
@@ -257,12 +257,14 @@ def fit(rows: Rows, options: AdditiveOptions) -> Result:
 
 def _optimism(rows: Rows, options: AdditiveOptions) -> list[str]:
     directions = [name for name in options.columns if name in rows.added]
+    chooser = response_of(rows.input)
+    condition = f" if {options.response} is derived from {chooser}" * (chooser != options.response)
     note = (
-        f"The p-values, R² and BIC are optimistic, since {options.response} also chose "
+        f"The p-values, R² and BIC are optimistic{condition}, since {chooser} chose "
         f"{listed(directions)} and that choice is not counted. To compare fairly, `apply` the run "
         "to rows that it has not seen."
     )
-    return [note] * bool(directions and chose_with(rows.input, options.response))
+    return [note] * bool(directions and chooser)
 
 
 def _summary(model: reml.Fit, moments: Moments) -> dict[str, Any]:

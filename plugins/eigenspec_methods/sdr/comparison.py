@@ -48,12 +48,9 @@ def _lines(models: Sequence[Model[Any]]) -> Iterator[dict[str, Any]]:
         }
 
 
-def chose_with(reduction: Model[Any] | None, response: str) -> bool:
-    """Whether a reduction used this response, which flatters any later model of it."""
-    return reduction is not None and (
-        getattr(reduction.options, "response", None) == response
-        or chose_with(reduction.input, response)
-    )
+def response_of(reduction: Model[Any] | None) -> str | None:
+    """The column that chose a reduction's directions, which flatters any later model of it."""
+    return getattr(reduction.options, "response", None) if reduction else None
 
 
 def _table(models: Sequence[Model[Any]]) -> Table | None:
@@ -84,7 +81,7 @@ def _table(models: Sequence[Model[Any]]) -> Table | None:
     optimistic = dict.fromkeys(
         model.id
         for model in models
-        if model.method == "additive" and chose_with(model.input, model.options.response)
+        if model.method == "additive" and response_of(model.input) == model.options.response
     )
     caption = sentences(
         "The dimension that each reduction kept and, where an additive model follows it, that "

@@ -117,20 +117,28 @@ def as_text(columns: Sequence[pl.Series], form: str | None = None) -> pl.Series:
         first = first.dt.date()
     # A spreadsheet gives a time of day as that time on its day zero.
     rest = [column.dt.time() if column.dtype == pl.Datetime else column for column in rest]
-    if rest and rest[0].dtype.is_float() and len(broken := rest[0].filter(rest[0] % 1 != 0)):
-        raise InputError(
-            f"column {rest[0].name!r} holds {broken[0]:g}, which could be decimal hours or hours "
-            f"and minutes. For hours and minutes, add `text: {[rest[0].name]}` under `data`. For "
-            "decimal hours, `derive` a whole hour and a minute, and name both after the date.",
-            "columns",
-        )
     texts = [as_labels(column).str.strip_chars() for column in (first, *rest)]
+    if rest:
+        _refuse_fractional_hours(rest[0], texts[1])
     # A format with spaces that the first column lacks reads the others too.
     spans_columns = form and " " in form and not texts[0].str.contains(" ").any()
     if rest and not spans_columns and texts[1].str.contains(r"^[0-9]{1,2}$").all():
         minutes = [pl.lit(text).str.zfill(2) for text in texts[2:]] or [pl.lit("00")]
         texts[1:] = pl.select(pl.concat_str(texts[1], *minutes, separator=":"))
     return pl.select(pl.concat_str(texts, separator=" ")).to_series()
+
+
+def _refuse_fractional_hours(column: pl.Series, text: pl.Series) -> None:
+    """As a number, 18.30 has lost the zero that marked it as a time on the clock."""
+    fraction = "[0-9]+" if column.dtype.is_float() else "[0-9]"
+    if len(found := text.filter(text.str.contains(rf"^[0-9]{{1,2}}\.{fraction}$"))):
+        raise InputError(
+            f"column {column.name!r} holds {found[0]}, which could be decimal hours or hours and "
+            "minutes. With H for the column, `derive` an hour as floor(H) and a minute as "
+            "round(60 * (H - floor(H))), or with 100 in place of 60 if the digits are minutes. "
+            "Name both after the date.",
+            "columns",
+        )
 
 
 def date_format(text: pl.Series) -> str:
