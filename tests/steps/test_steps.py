@@ -1,8 +1,16 @@
+from collections import Counter
+from functools import partial
+
 import numpy as np
+import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import eigenspec
 from eigenspec.engine import dataset
+from eigenspec.plugin import InputError, Model, Result
+from eigenspec_methods.steps import pivot
 
 COUNTING = "x,y\n" + "".join(f"{n},{n % 7}\n" for n in range(1, 1001))
 LONG = "site,name,value\n007,b,1\n007,a,2\n8,a,3\n"
@@ -128,3 +136,20 @@ def test_scores_after_a_pivot_are_keyed_by_its_index_and_replayed(measures, fold
         fit.tables["scores"], eigenspec.fit("pca", np.log(wide)).tables["scores"], atol=1e-9
     )
     np.testing.assert_allclose(fit.transform(data), fit.tables["scores"])
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.sampled_from("xy"), st.sampled_from("ab")), min_size=1)
+)
+def test_pivot_places_every_cell_or_refuses_a_repeated_one(cells):
+    long = pl.DataFrame(cells, ["site", "*", "name"], orient="row").with_row_index("value")
+    options = pivot.PivotOptions(index=["site", "*"], names="name", values="value")
+    apply = partial(pivot.PIVOT.apply, long, Model("pivot", "pivot", options, Result()), Counter())
+    if len({*cells}) < len(cells):
+        with pytest.raises(InputError, match="more than one row has site = "):
+            apply()
+        return
+    names = sorted({name for *_, name in cells})
+    values = {cell: at for at, cell in enumerate(cells)}
+    keys = dict.fromkeys(cell[:2] for cell in cells)
+    assert apply().rows() == [(*key, *(values.get((*key, n)) for n in names)) for key in keys]

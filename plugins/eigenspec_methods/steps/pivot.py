@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import Field
 
 from eigenspec.plugin import (
+    Array,
     Changes,
     Chunk,
     Column,
@@ -51,28 +52,49 @@ def _apply(
     options = model.options
     index = list(options.index)
     cell = [*index, options.names]
-    long = pl.DataFrame([frame[name] for name in [*cell, options.values]]).drop_nulls(cell)
-    names = in_label_order(as_labels(long[options.names].unique()))
+    long = pl.DataFrame([frame.get_column(name) for name in [*cell, options.values]])
+    if any(long.get_column(name).has_nulls() for name in cell):
+        long = long.drop_nulls(pl.selectors.by_index(range(len(cell))))
+    rows_of = Chunk(rest=long).positions_by(options.names)
+    names = in_label_order(rows_of)
     if clash := {*names} & {*index}:
         raise InputError(
             f"{clash.pop()!r} is both in `index` and a value of {options.names!r}.", "names"
         )
-    wide = long[:, index].unique(maintain_order=True)
-    require_memory(wide.height * len(names), "the pivoted table", "Check `index` and `names`.")
-    lines = long[:, index].join(wide.with_row_index(LINE), on=index, maintain_order="left")[LINE]
-    places = Chunk(rest=long).codes(options.names, names) * wide.height + lines.to_numpy()
-    if (repeated := np.bincount(places)[places] > 1).any():
-        where = listed(f"{name} = {as_labels(long[name])[int(repeated.argmax())]}" for name in cell)
-        raise InputError(
-            f"more than one row has {where}. Add the column that tells them apart to `index`, or "
-            "combine them first with `aggregate`.",
-            "index",
-        )
-    values = np.full((len(names), wide.height), np.nan)
-    values.ravel()[places] = long[options.values].to_numpy()
-    counts.update(unkeyed=frame.height - long.height, rows=wide.height, columns=len(names))
-    columns = zip(names, values, strict=True)
-    return wide.hstack([pl.Series(name, column, nan_to_null=True) for name, column in columns])
+    keys, lines = _lines(long, index)
+    require_memory(keys.height * len(names), "the pivoted table", "Check `index` and `names`.")
+    given = long.get_column(options.values).to_numpy()
+    values, sources = np.full((len(names), keys.height), np.nan), np.empty(keys.height, np.intp)
+    for name, column in zip(names, values, strict=True):
+        rows = rows_of[name]
+        own = lines[rows]
+        column[own], sources[own] = given[rows], rows
+        if len(overwritten := rows[sources[own] != rows]):
+            raise _repeated(long.slice(int(overwritten[0]), 1), cell)
+    counts.update(unkeyed=frame.height - long.height, rows=keys.height, columns=len(names))
+    spread = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, values, strict=True))
+    return pl.DataFrame([*map(pl.Series.alias, keys, index), *spread])
+
+
+def _lines(long: pl.DataFrame, index: list[str]) -> tuple[pl.DataFrame, Array]:
+    """The distinct keys in order of appearance, and each row's position among them."""
+    # By position, since Polars would take a name such as `*` for a pattern.
+    keys = pl.DataFrame({str(at): long.get_column(name) for at, name in enumerate(index)})
+    first = keys.with_row_index(LINE).select(pl.col(LINE).first().over(keys.columns))
+    first_rows = first.to_series().to_numpy()
+    opening = np.flatnonzero(first_rows == np.arange(keys.height, dtype=first_rows.dtype))
+    line_of = np.empty(keys.height, np.intp)
+    line_of[opening] = np.arange(len(opening))
+    return keys[opening], line_of[first_rows]
+
+
+def _repeated(row: pl.DataFrame, cell: list[str]) -> InputError:
+    where = listed(f"{name} = {as_labels(row.get_column(name))[0]}" for name in cell)
+    return InputError(
+        f"more than one row has {where}. Add the column that tells them apart to `index`, or "
+        "combine them first with `aggregate`.",
+        "index",
+    )
 
 
 def _describe(model: Model[PivotOptions], counts: Counter[Hashable]) -> Result:
