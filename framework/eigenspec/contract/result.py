@@ -131,6 +131,20 @@ class Model(Generic[OptionsT]):
         return f"{self.id} ({labels})" if labels else self.id
 
 
+def end_to_end(parts: Sequence[Any], sizes: Sequence[int]) -> Any:
+    """One column of several fits' tables. NaN stands in where a fit lacks it."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    # Groups mostly have the same labels, and text is slow to convert.
+    texts = isinstance(first, list | tuple) and first and isinstance(first[0], str)
+    if texts and all(type(part) is type(first) and part == first for part in parts):
+        return np.tile(first, len(parts))
+    return np.concatenate(
+        [np.full(n, np.nan) if part is None else part for part, n in zip(parts, sizes, strict=True)]
+    )
+
+
 def as_label(value: Any) -> str:
     if isinstance(value, Mapping):
         return " ".join(f"{key} {as_label(item)}" for key, item in value.items())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import zipfile
 from pathlib import Path
@@ -88,7 +89,9 @@ def save_fits(folder: Path, fitted: Fitted) -> None:
         "models": models,
     }
     with zipfile.ZipFile(folder / FILE, "w") as archive:
-        with archive.open("arrays.bin", "w", force_zip64=True) as arrays:
+        member: Any = archive.open("arrays.bin", "w", force_zip64=True)
+        # A thousand fits have ten thousand small arrays, and each write to a zip is dear.
+        with io.BufferedWriter(member, 1 << 20) as arrays:
             manifest = {"version": FORMAT_VERSION, "content": pack(content, arrays.write, _encode)}
         text = json.dumps(manifest, check_circular=False)
         archive.writestr("fits.json", text, zipfile.ZIP_DEFLATED, 1)

@@ -7,12 +7,13 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eigenspec.contract.result import Model, Scalar, Table
+from eigenspec.contract.result import Model, Scalar, Table, end_to_end
 from eigenspec.results.rasters import grid_of, read_raster, write_raster
 from eigenspec.running.fitted import Scoring
 
@@ -53,13 +54,8 @@ def stacked(models: Sequence[Model[Any]], name: str) -> Table:
     def joined(part: str) -> dict[str, Any]:
         columns = [getattr(table, part) for _, table in found]
         return {
-            key: np.concatenate(
-                [
-                    c[key] if key in c else np.full(n, np.nan)
-                    for c, n in zip(columns, sizes, strict=True)
-                ]
-            )
-            for key in dict.fromkeys(key for column in columns for key in column)
+            key: end_to_end([column.get(key) for column in columns], sizes)
+            for key in dict.fromkeys(chain.from_iterable(columns))
         }
 
     labels, values = joined("labels"), joined("values")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigenspec.contract.method import RowTable
-from eigenspec.contract.result import Model
+from eigenspec.contract.result import Model, end_to_end
 from eigenspec.engine.chunk import ROW, Array, Chunk
 from eigenspec.engine.labels import as_keys, as_labels
 from eigenspec.registry import registry
@@ -126,7 +126,7 @@ class Scorer:
             if key not in carried or key != by
         ]
         own = [
-            pl.Series(name, _joined([v.get(name) for v in values], sizes), nan_to_null=True)
+            pl.Series(name, end_to_end([v.get(name) for v in values], sizes), nan_to_null=True)
             for name in dict.fromkeys(name for v in values for name in v)
         ]
         at = np.concatenate(positions)
@@ -158,14 +158,6 @@ def for_new_data(scorers: Mapping[str, Scorer]) -> dict[str, Scorer]:
     """The main table comes first: predictions at other sites, if the method has them."""
     usable = [scorer for scorer in scorers.values() if scorer.table.on_new_data]
     return {scorer.name: scorer for scorer in sorted(usable, key=lambda s: not s.table.source)}
-
-
-def _joined(parts: list[Any], sizes: list[int]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return np.concatenate(
-        [np.full(n, np.nan) if p is None else p for p, n in zip(parts, sizes, strict=True)]
-    )
 
 
 def _as_key(series: pl.Series) -> pl.Series:
