@@ -107,6 +107,11 @@ class Chunk:
         self.size: int = len(block)
 
     @property
+    def contents(self) -> tuple[Array, Mapping[str, int], pl.DataFrame | None]:
+        """The arguments that would make it again."""
+        return self._block, self._index, self._rest
+
+    @property
     def names(self) -> list[str]:
         return [*self._index, *(() if self._rest is None else self._rest.columns)]
 

@@ -12,6 +12,7 @@ from functools import partial
 
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Ledger, Part, Piece, numbered_from
+from eigenspec.reading.narrowing import Narrowed
 
 # The spool may take at most this share of the free space for temporary files.
 SHARE_OF_FREE_SPACE = 0.25
@@ -46,11 +47,13 @@ class Spool:
 
     def _record(self, position: tuple[int, int], piece: Piece, ledger: Ledger) -> Chunk:
         chunk = piece(ledger)
+        block, *labels = chunk.contents
+        stored = Narrowed.of(block), *labels
         with self._lock:
             try:
                 if not self._failed:
                     self._stored[position] = (self._file.seek(0, 2), chunk.size)
-                    pickle.dump(chunk, self._file, protocol=5)
+                    pickle.dump(stored, self._file, protocol=5)
                     self._file.flush()
             except OSError:
                 # Without room after all, later passes parse the text again.
@@ -69,5 +72,6 @@ class Spool:
     def _read(self, offset: int, rows_before: int | None, ledger: Ledger) -> Chunk:
         with self._lock:
             self._file.seek(offset)
-            chunk = pickle.load(self._file)
+            narrowed, *labels = pickle.load(self._file)
+        chunk = Chunk(narrowed.block(), *labels)
         return chunk if rows_before is None else numbered_from(chunk, rows_before)
