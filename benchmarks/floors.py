@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from glob import glob
 from typing import Any
@@ -21,6 +20,8 @@ def _libraries() -> Any:
 
 
 def _on_every_core(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    from concurrent.futures import ThreadPoolExecutor
+
     with _libraries().limit(limits=1), ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(function, items))
 

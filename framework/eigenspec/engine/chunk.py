@@ -38,7 +38,7 @@ def as_numbers(series: pl.Series) -> pl.Series:
     import polars as pl
 
     if series.dtype != pl.String:
-        return series if series.dtype == pl.Float64 else series.cast(pl.Float64)
+        return series.cast(pl.Float64)
     numbers = series.cast(pl.Float64, strict=False)
     if numbers.null_count() > series.null_count():
         truths = series.str.to_lowercase().replace({"true": "1", "false": "0"})

@@ -63,7 +63,8 @@ def stated_separator(separator: str) -> str:
 def find_layout(lines: Sequence[str], options: DataFile) -> Layout:
     skipped = max(0, (options.header or 0) - 1)
     candidates = [stated_separator(options.separator)] if options.separator else list(SEPARATORS)
-    present = list(filter("".join(lines).__contains__, candidates))
+    text = "".join(lines)
+    present = [mark for mark in candidates if mark in text]
     top = max(
         (_Top(lines[skipped:], separator) for separator in present or candidates[:1]),
         key=lambda top: top.tidiness,
@@ -93,9 +94,10 @@ class _Top:
         self.found = list(islice(records(lines, separator), SEARCHED_RECORDS))
         self.rows = [[*map(str.strip, cells[:SEARCHED_CELLS])] for _, cells in self.found]
         widths = Counter(len(cells) for _, cells in self.found)
-        # A line with numbers in it has more say than a title or a remark.
-        for (_, cells), row in zip(self.found, self.rows, strict=True) if len(widths) > 1 else ():
-            widths[len(cells)] += 2 * any(map(is_number, row[::-1]))
+        if len(widths) > 1:
+            # A line with numbers in it has more say than a title or a remark.
+            for (_, cells), row in zip(self.found, self.rows, strict=True):
+                widths[len(cells)] += 2 * any(map(is_number, row[::-1]))
         self.width = max(widths, key=lambda width: (widths[width], width), default=1)
         self.alike = [cells for _, cells in self.found if len(cells) == self.width]
         self.body = [cells[:SEARCHED_CELLS] for cells in self.alike[len(self.alike) // 2 :]][-20:]

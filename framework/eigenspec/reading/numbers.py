@@ -167,7 +167,7 @@ class Notation:
         # Where labels repeat, it is quicker to see that the few are tidy than to tidy them all.
         if 2 * cells.head(PROBED_CELLS).n_unique() <= min(PROBED_CELLS, len(cells)):
             few = cells.unique().drop_nulls()
-            if len(few) <= PROBED_CELLS and len({*few} & {*self.present(few)}) == len(few):
+            if len(few) <= PROBED_CELLS and self.present(few) == few.to_list():
                 return cells
         trimmed = cells.str.strip_chars()
         short = trimmed.filter(trimmed.str.len_bytes() <= 4 * max(map(len, words)))

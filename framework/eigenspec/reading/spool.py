@@ -47,14 +47,15 @@ class Spool:
 
     def _record(self, position: tuple[int, int], piece: Piece, ledger: Ledger) -> Chunk:
         chunk = piece(ledger)
+        if self._failed:
+            return chunk
         block, *labels = chunk.contents
         stored = Narrowed.of(block), *labels
         with self._lock:
             try:
-                if not self._failed:
-                    self._stored[position] = (self._file.seek(0, 2), chunk.size)
-                    pickle.dump(stored, self._file, protocol=5)
-                    self._file.flush()
+                self._stored[position] = (self._file.seek(0, 2), chunk.size)
+                pickle.dump(stored, self._file, protocol=5)
+                self._file.flush()
             except OSError:
                 # Without room after all, later passes parse the text again.
                 self._failed = True

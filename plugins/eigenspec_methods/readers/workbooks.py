@@ -53,16 +53,22 @@ def _chosen(
     """The named sheet, or else the first visible one that is more than a cover or notes; with
     its cells as text and as numbers.
     """
+
+    def loaded(sheet: str) -> tuple[bool, pl.DataFrame, pl.DataFrame]:
+        (visible, texts), (_, numbers) = in_threads(partial(cells, sheet), ("string", "float"))
+        return visible, texts, numbers
+
     if name is not None:
         if name not in names and name.isdecimal() and 0 < int(name) <= len(names):
             name = names[int(name) - 1]
         if name not in names:
             raise InputError(f"no sheet {name!r}. {choices(name, names)}", "sheet")
+        return name, *loaded(name)[1:]
     found = []
-    for sheet in names if name is None else [name]:
-        (visible, texts), (_, numbers) = in_threads(partial(cells, sheet), ("string", "float"))
-        if name is not None or (visible and texts.width):
-            found.append((sheet, texts, numbers))
+    for name in names:
+        visible, texts, numbers = loaded(name)
+        if visible and texts.width:
+            found.append((name, texts, numbers))
             if _holds_numbers(texts):
                 return found[-1]
     if not found:

@@ -28,6 +28,7 @@ from eigenspec.plugin import (
     listed,
     require_memory,
 )
+from eigenspec_methods.common.frames import by_position, with_whole_keys
 
 LINE = "\x1fline"
 
@@ -52,18 +53,18 @@ def _apply(
     options = model.options
     index = list(options.index)
     cell = [*index, options.names]
-    long = pl.DataFrame([frame.get_column(name) for name in [*cell, options.values]])
-    if any(long.get_column(name).has_nulls() for name in cell):
-        long = long.drop_nulls(pl.selectors.by_index(range(len(cell))))
-    rows_of = Chunk(rest=long).positions_by(options.names)
+    plain = by_position(frame, [*cell, options.values])
+    *index_at, names_at, values_at = plain.columns
+    long = with_whole_keys(plain, [*index_at, names_at])
+    rows_of = Chunk(rest=long).positions_by(names_at)
     names = in_label_order(rows_of)
     if clash := {*names} & {*index}:
         raise InputError(
             f"{clash.pop()!r} is both in `index` and a value of {options.names!r}.", "names"
         )
-    keys, lines = _lines(long, index)
+    keys, lines = _lines(long[index_at])
     require_memory(keys.height * len(names), "the pivoted table", "Check `index` and `names`.")
-    given = long.get_column(options.values).to_numpy()
+    given = long[values_at].to_numpy()
     values, sources = np.full((len(names), keys.height), np.nan), np.empty(keys.height, np.intp)
     for name, column in zip(names, values, strict=True):
         rows = rows_of[name]
@@ -76,10 +77,8 @@ def _apply(
     return pl.DataFrame([*map(pl.Series.alias, keys, index), *spread])
 
 
-def _lines(long: pl.DataFrame, index: list[str]) -> tuple[pl.DataFrame, Array]:
+def _lines(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
     """The distinct keys in order of appearance, and each row's position among them."""
-    # By position, since Polars would take a name such as `*` for a pattern.
-    keys = pl.DataFrame({str(at): long.get_column(name) for at, name in enumerate(index)})
     first = keys.with_row_index(LINE).select(pl.col(LINE).first().over(keys.columns))
     first_rows = first.to_series().to_numpy()
     opening = np.flatnonzero(first_rows == np.arange(keys.height, dtype=first_rows.dtype))
@@ -89,7 +88,7 @@ def _lines(long: pl.DataFrame, index: list[str]) -> tuple[pl.DataFrame, Array]:
 
 
 def _repeated(row: pl.DataFrame, cell: list[str]) -> InputError:
-    where = listed(f"{name} = {as_labels(row.get_column(name))[0]}" for name in cell)
+    where = listed(f"{name} = {as_labels(row.to_series(at))[0]}" for at, name in enumerate(cell))
     return InputError(
         f"more than one row has {where}. Add the column that tells them apart to `index`, or "
         "combine them first with `aggregate`.",

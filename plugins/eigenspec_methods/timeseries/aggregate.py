@@ -27,6 +27,7 @@ from eigenspec.plugin import (
     listed,
     narrow_columns,
 )
+from eigenspec_methods.common.frames import by_position, with_whole_keys
 from eigenspec_methods.timeseries.medians import group_medians
 
 
@@ -51,31 +52,31 @@ def _apply(
 ) -> pl.DataFrame:
     options = model.options
     names = [*options.by, *options.columns]
-    # Polars would read a name such as ^a$ or * as a pattern.
-    plain = pl.DataFrame({str(at): frame[name] for at, name in enumerate(names)})
-    keys = plain.columns[: len(options.by)]
-    values = plain.columns[len(keys) :]
-    keyed = plain.drop_nulls(keys) if any(plain[key].has_nulls() for key in keys) else plain
+    plain = by_position(frame, names)
+    keys, values = plain.columns[: len(options.by)], plain.columns[len(options.by) :]
+    keyed = with_whole_keys(plain, keys)
     if options.statistic == "median":
-        combined = keyed[keys].with_row_index(ROW).group_by(keys).agg(ROW)
+        groups = _combined(keyed[keys].with_row_index(ROW), keys, pl.col(ROW))
+        combined = groups[keys].hstack(_medians(keyed[values], groups[ROW]))
     else:
-        combined = keyed.group_by(keys).agg(getattr(pl.all(), options.statistic)())
-    # Keys kept as typed are text, but 2 should still come before 10.
-    by_value = {
-        key: [pl.col(key).cast(float, strict=False)]
-        for key in keys
-        if keyed[key].dtype == pl.String
-    }
-    combined = combined.sort(
-        [part for key in keys for part in (*by_value.get(key, ()), pl.col(key))]
-    )
-    if options.statistic == "median":
-        combined = combined[keys].hstack(_medians(keyed[values], combined[ROW]))
+        combined = _combined(keyed, keys, getattr(pl.all(), options.statistic)())
     counts.update(unkeyed=frame.height - keyed.height, rows=keyed.height, groups=combined.height)
     for name, column in zip(options.columns, values, strict=True):
         counts["values", name] = keyed[column].count()
         counts["empty", name] = combined[column].null_count()
     return pl.DataFrame(dict(zip(names, combined, strict=True)))
+
+
+def _combined(frame: pl.DataFrame, keys: list[str], of_group: pl.Expr) -> pl.DataFrame:
+    """A row for each group, in the order of the keys."""
+    # Keys kept as typed are text, but 2 should still come before 10.
+    by_value = {
+        key: [pl.col(key).cast(float, strict=False)]
+        for key in keys
+        if frame[key].dtype == pl.String
+    }
+    order = [part for key in keys for part in (*by_value.get(key, ()), pl.col(key))]
+    return frame.group_by(keys).agg(of_group).sort(order)
 
 
 def _medians(values: pl.DataFrame, groups: pl.Series) -> list[pl.Series]:

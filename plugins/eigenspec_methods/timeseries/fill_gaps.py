@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,24 +61,22 @@ def _changes(rows: Rows, options: FillOptions) -> Changes:
 
 def _grids(frame: pl.DataFrame, line: Timeline, options: FillOptions) -> list[tuple[Span, Array]]:
     """Each series' step, and its rows' positions on that grid."""
-
-    @cache
-    def common() -> Span:
-        if options.step:
-            return span_for(options.step, line.dated, "step")
-        return commonest_step(line.ticks, np.diff(line.series) == 0)
+    if options.step:
+        common = span_for(options.step, line.dated, "step")
+    else:
+        common = commonest_step(line.ticks, np.diff(line.series) == 0)
 
     def grid(run: slice) -> tuple[Span, Array]:
         ticks = line.ticks[run]
         own = not options.step and len(ticks) >= FEWEST_FOR_OWN_STEP
-        for spacing in (partial(commonest_step, ticks), common) if own else (common,):
-            if (positions := (step := spacing()).positions(ticks)) is not None:
+        for step in (commonest_step(ticks), common) if own else (common,):
+            if (positions := step.positions(ticks)) is not None:
                 return step, positions
-        phase = ticks % step.typical_ticks
+        phase = ticks % common.typical_ticks
         stray = int(np.argmax(phase != np.sort(phase)[len(phase) // 2]))
         where = row_named(frame, options.by, int(line.rows[run][stray]), ticks[stray], line.dated)
         raise InputError(
-            f"the row with {where} is off its series' grid of {step.text(line.dated)}. Give a "
+            f"the row with {where} is off its series' grid of {common.text(line.dated)}. Give a "
             "`step` that every stamp lies on, or round the times with `derive` and combine them "
             "with `aggregate`.",
             "step",

@@ -1,7 +1,7 @@
 """Medians of many groups at once.
 
 Groups of about one size are laid out as the lines of a matrix, and NumPy sorts all the lines in
-one call. For an hour's dozen sites that takes a third of the time of Polars' median.
+one call. For an hour's dozen sites that is quicker than Polars' median.
 """
 
 from __future__ import annotations

@@ -24,6 +24,7 @@ from eigenspec.plugin import (
     counted,
     listed,
 )
+from eigenspec_methods.common.frames import by_position
 from eigenspec_methods.timeseries.parsing import ISO, TIME, Stamps, from_text
 from eigenspec_methods.timeseries.zones import repeats
 
@@ -108,7 +109,7 @@ def series_codes(frame: pl.DataFrame, by: Sequence[str]) -> Array:
     """A number for each row's series, in the order of their labels."""
     if not by or not frame.height:
         return np.zeros(frame.height, np.uint32)
-    labels = pl.DataFrame({str(at): frame[name] for at, name in enumerate(by)})
+    labels = by_position(frame, by)
     # Files usually keep a series together, so only the first row of each run need be ranked.
     changed = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
     starts = np.flatnonzero(labels.select(changed).to_series().scatter(0, True).to_numpy())
