@@ -47,7 +47,7 @@ from eigenspec.contract.options import (
     WeightedOptions,
 )
 from eigenspec.contract.result import Model, Projection, Result, Table
-from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, as_numbers, kind_of
+from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, as_array, as_numbers, kind_of
 from eigenspec.engine.executor import in_threads
 from eigenspec.engine.labels import as_keys, as_labels, in_label_order
 from eigenspec.engine.moments import Moments, Weighting
@@ -103,6 +103,7 @@ __all__ = [
     "Weighting",
     "Whitener",
     "alignment",
+    "as_array",
     "as_keys",
     "as_labels",
     "as_numbers",

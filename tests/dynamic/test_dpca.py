@@ -135,7 +135,7 @@ def test_sign_rules(hourly):
 @pytest.mark.parametrize("align", ["previous", "anchor"])
 def test_order_and_batch_size_change_nothing(hourly, monkeypatch, align, columns):
     first = dpca(hourly, align=align, columns=list(columns))
-    monkeypatch.setattr(sliding, "BATCH_CELLS", 1)
+    monkeypatch.setattr(sliding, "BATCH_WORK", 1)
     second = dpca(hourly[::-1], align=align, columns=list(columns)[::-1])
     for name in ("directions", "swaps", "explained_variance"):
         pd.testing.assert_frame_equal(
@@ -145,7 +145,7 @@ def test_order_and_batch_size_change_nothing(hourly, monkeypatch, align, columns
 
 @pytest.mark.parametrize("length", [20, 150])
 def test_a_spike_or_a_level_shift_leaves_no_trace(monkeypatch, length):
-    monkeypatch.setattr(sliding, "BATCH_CELLS", 1)
+    monkeypatch.setattr(sliding, "BATCH_WORK", 1)
     # In eighths, so that adding the shift rounds nothing.
     x = np.random.default_rng(0).normal(0, 80, (900, 3)).round() / 8
     upset = x.copy()

@@ -52,12 +52,14 @@ def as_numbers(series: pl.Series) -> pl.Series:
     return numbers
 
 
-def _nan_for_null(numbers: pl.Series) -> pl.Series:
-    """`to_numpy` would do this a value at a time."""
-    if not numbers.has_nulls():
-        return numbers
-    # Polars would take a name such as `^s$` for a pattern.
-    return numbers.zip_with(numbers.alias("").is_not_null(), type(numbers)([np.nan]))
+def as_array(series: pl.Series, writable: bool = False) -> Array:
+    """`as_numbers` in NumPy, with NaN for null."""
+    numbers = as_numbers(series)
+    # `to_numpy` would fill them a value at a time.
+    if numbers.has_nulls():
+        # Polars would take a name such as `^s$` for a pattern.
+        numbers = numbers.zip_with(numbers.alias("").is_not_null(), type(numbers)([np.nan]))
+    return numbers.to_numpy(writable=writable)
 
 
 def take_rows(block: Array, rows: Array) -> Array:
@@ -129,7 +131,7 @@ class Chunk:
         """One column as float64."""
         if name in self._index:
             return self._block[:, self._index[name]]
-        return _nan_for_null(as_numbers(self.series(name))).to_numpy()
+        return as_array(self.series(name))
 
     def series(self, name: str) -> pl.Series:
         """One column of any kind, where missing is null."""

@@ -142,15 +142,16 @@ class Notation:
 
     def profile(self, cells: Collection[str], whole: bool = True) -> Profile:
         """`whole` says that `cells` are the entire column."""
-        distinct = self.present(set(cells))
+        distinct: Collection[str] = set(cells).difference(self.missing_spellings)
+        # Most columns are plain as they stand, and trimming their cells costs more than the rest.
+        if plain := self._plain(distinct):
+            return plain
+        distinct = self.present(distinct)
         if not distinct or (not whole and all(map(_UNDETECTED.fullmatch, distinct))):
             return Profile("empty")
-        joined = "\n".join(distinct) + "\n"
-        fractional = self.decimal in joined
-        if joined.count("\n") == len(distinct) and _PLAIN[self.decimal].fullmatch(joined):
-            code = not fractional and _CODE.search(joined)
-            fractional &= not _PADDED.search(joined)
-            return Profile("code" if code else "number", fractional=fractional)
+        if plain := self._plain(distinct):
+            return plain
+        fractional = self.decimal in "".join(distinct)
         words = {text for text in distinct if not (is_number(text) or _CENSORED.fullmatch(text))}
         numbers = len(distinct) - len(words)
         if not numbers:
@@ -160,6 +161,15 @@ class Notation:
         if numbers >= len(words) or 2 * sum(value in words for value in values) <= len(values):
             return Profile("number", formatted=True, fractional=fractional)
         return Profile("text")
+
+    def _plain(self, cells: Collection[str]) -> Profile | None:
+        """None unless there are cells, and a bare float parser would read them all."""
+        joined = "\n".join(cells) + "\n"
+        if joined.count("\n") != len(cells) or not _PLAIN[self.decimal].fullmatch(joined):
+            return None
+        if self.decimal in joined:
+            return Profile("number", fractional=not _PADDED.search(joined))
+        return Profile("code" if _CODE.search(joined) else "number")
 
     def text(self, cells: pl.Series) -> pl.Series:
         """Trimmed, with the words for missing made null."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspec.plugin import TIE, Array, leading_variables, signs
-from eigenspec_methods.dynamic import sliding
+from eigenspec_methods.dynamic import sliding, spectra
 from eigenspec_methods.factor.rotation import varimax
 from eigenspec_methods.timeseries.series import runs_of
 
@@ -43,21 +43,22 @@ def decompose(batch: sliding.Batch, count: int, scale: bool, seed: int | None) -
     matrices *= factor
     matrices *= factor[:, None]
     matrices[..., constant] = np.eye(len(means))[..., None]
-    total = matrices.trace()[:, None]
-    values, vectors = np.linalg.eigh(matrices.transpose(2, 0, 1))
-    values = np.maximum(values[:, : -count - 2 : -1], 0)
-    directions = vectors[:, :, : -count - 1 : -1]
-    gaps, variances, unsettled = _gaps(values, count), values[:, :count], 0
+    matrices /= matrices.trace()
+    values, vectors = spectra.leading(matrices, count)
+    values, directions = np.maximum(values[: count + 1], 0).T, vectors.mT
+    gaps, shares, unsettled = _gaps(values, count), values[:, :count], 0
     if seed is not None:
-        loadings, converged = varimax(directions * np.sqrt(variances)[:, None], True, seed)
-        variances = (loadings**2).sum(axis=1)
-        order = np.argsort(-variances, axis=1)
-        variances = np.take_along_axis(variances, order, axis=1)
+        loadings = np.ascontiguousarray(vectors.T * np.sqrt(shares)[:, None])
+        loadings, converged = varimax(loadings, True, seed)
+        shares = (loadings**2).sum(axis=1)
+        order = np.argsort(-shares, axis=1)
+        shares = np.take_along_axis(shares, order, axis=1)
         loadings = np.take_along_axis(loadings, order[:, None], axis=2)
-        directions = loadings / np.maximum(np.sqrt(variances), np.finfo(float).tiny)[:, None]
+        loadings /= np.maximum(np.sqrt(shares), np.finfo(float).tiny)[:, None]
+        directions = loadings.transpose(2, 0, 1)
         # The last factor's rival is still the first component that was left out.
-        gaps[:, :-1], unsettled = _gaps(variances, count)[:, :-1], (~converged & ~constant).sum()
-    shares, directions = variances / total, directions.transpose(2, 0, 1).copy()
+        gaps[:, :-1], unsettled = _gaps(shares, count)[:, :-1], (~converged & ~constant).sum()
+    directions = directions.copy()
     shares[constant] = directions[:, constant] = np.nan
     return Components(means.T.copy(), spread.T.copy(), shares, gaps, list(directions), unsettled)
 

@@ -7,6 +7,7 @@ outside its windows; and sums are centred on a row of the core, so a level shift
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,9 +16,10 @@ import numpy as np
 
 from eigenspec.plugin import Array
 
-# A batch's p × p matrices hold about this many numbers in all, which keeps them in the cache.
-BATCH_CELLS = 1 << 16
-FEWEST_IN_BATCH = 32
+# Decomposing a batch takes about this many operations, at p³ to a window. That keeps it in the
+# cache, yet gives each NumPy call enough to do.
+BATCH_WORK = 800_000
+FEWEST_IN_BATCH, MOST_IN_BATCH = 32, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,11 @@ class Batch:
 
 def batches(x: Array, start: Array, stop: Array) -> Iterator[Batch]:
     """No window may be empty, and `stop` must not decrease."""
-    most = max(FEWEST_IN_BATCH, BATCH_CELLS // x.shape[1] ** 2)
+    most = min(max(FEWEST_IN_BATCH, BATCH_WORK // x.shape[1] ** 3), MOST_IN_BATCH)
+    even = np.linspace(0, len(start), math.ceil(len(start) / most) + 1, dtype=int)
     # A window of months may open before its predecessor does: 31 March reaches 28 February too.
     backwards = np.flatnonzero(np.diff(start) < 0) + 1
-    limits = sorted({*backwards.tolist(), *range(0, len(start), most), len(start)})
+    limits = sorted({*backwards.tolist(), *even.tolist()})
     for first, last in pairwise(limits):
         starts, stops = start[first:last] - start[first], stop[first:last] - start[first]
         apart, edges = np.searchsorted(starts, stops).tolist(), [0]

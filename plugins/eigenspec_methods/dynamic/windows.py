@@ -14,6 +14,7 @@ from eigenspec.plugin import (
     Fraction,
     InputError,
     Rows,
+    as_array,
     counted,
     listed,
     require_memory,
@@ -145,7 +146,7 @@ def windows_of(rows: Rows, options: Any) -> Windows:
     ticks, position = line.ticks, cycle_positions(line.ticks, options.cycle)
     order = np.argsort(position, kind="stable")
     source, complete = line.rows[order], np.ones(frame.height, bool)
-    columns = [frame[name].cast(float).to_numpy() for name in options.columns]
+    columns = [as_array(frame[name]) for name in options.columns]
     for column in columns:
         complete &= ~np.isnan(column)
     complete = complete[source]

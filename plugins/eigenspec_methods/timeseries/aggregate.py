@@ -12,6 +12,7 @@ from pydantic import Field
 
 from eigenspec.plugin import (
     ROW,
+    Array,
     Changes,
     Columns,
     InputError,
@@ -22,6 +23,7 @@ from eigenspec.plugin import (
     Rows,
     Step,
     Table,
+    as_array,
     counted,
     in_threads,
     listed,
@@ -29,6 +31,8 @@ from eigenspec.plugin import (
 )
 from eigenspec_methods.common.frames import by_position, with_whole_keys
 from eigenspec_methods.timeseries.medians import group_medians
+
+SHORTEST_MERGED_SERIES = 1000
 
 
 class AggregateOptions(Options):
@@ -56,8 +60,7 @@ def _apply(
     keys, values = plain.columns[: len(options.by)], plain.columns[len(options.by) :]
     keyed = with_whole_keys(plain, keys)
     if options.statistic == "median":
-        groups = _combined(keyed[keys].with_row_index(ROW), keys, pl.col(ROW))
-        combined = groups[keys].hstack(_medians(keyed[values], groups[ROW]))
+        combined = _medians(keyed[keys], keyed[values])
     else:
         combined = _combined(keyed, keys, getattr(pl.all(), options.statistic)())
     counts.update(unkeyed=frame.height - keyed.height, rows=keyed.height, groups=combined.height)
@@ -79,15 +82,29 @@ def _combined(frame: pl.DataFrame, keys: list[str], of_group: pl.Expr) -> pl.Dat
     return frame.group_by(keys).agg(of_group).sort(order)
 
 
-def _medians(values: pl.DataFrame, groups: pl.Series) -> list[pl.Series]:
-    """`groups` lists the rows of each."""
-    rows, sizes = (s.to_numpy().astype(np.intp) for s in (groups.explode(), groups.list.len()))
+def _groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
+    """The distinct keys in order, all their rows end to end, and how many each has."""
+    if keys.dtypes == [pl.Datetime] and keys.height:
+        ticks = keys.to_series().to_physical().to_numpy()
+        # Merging the sites' ordered series is several times quicker than hashing their stamps.
+        if np.count_nonzero(ticks[1:] < ticks[:-1]) < len(ticks) / SHORTEST_MERGED_SERIES:
+            rows = np.argsort(ticks, kind="stable")
+            ticks = ticks[rows]
+            starts = np.flatnonzero(np.append(True, ticks[1:] != ticks[:-1]))
+            return keys[rows[starts]], rows, np.diff(starts, append=len(rows))
+    groups = _combined(keys.with_row_index(ROW), keys.columns, pl.col(ROW))
+    rows, sizes = groups[ROW].explode(), groups[ROW].list.len()
+    return groups.drop(ROW), rows.to_numpy().astype(np.intp), sizes.to_numpy().astype(np.intp)
+
+
+def _medians(keys: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
+    distinct, rows, sizes = _groups(keys)
     medians = group_medians(rows, sizes)
 
     def of(column: pl.Series) -> pl.Series:
-        return pl.Series(column.name, medians(column.to_numpy()), nan_to_null=True)
+        return pl.Series(column.name, medians(as_array(column)), nan_to_null=True)
 
-    return list(in_threads(of, values))
+    return distinct.hstack(list(in_threads(of, values)))
 
 
 def _describe(model: Model[AggregateOptions], counts: Counter[Hashable]) -> Result:

@@ -21,6 +21,7 @@ from eigenspec.plugin import (
     Rows,
     Step,
     Table,
+    as_array,
     as_labels,
     counted,
     in_threads,
@@ -114,7 +115,7 @@ def _apply(
         picked = pl.Series(source).set(pl.Series(source < 0), None)
         frame = pl.DataFrame([column.gather(picked) for column in frame])
         frame = frame.with_columns(column.gather(series) for column in labels)
-    elif counts["dropped"] or (np.diff(line.rows) < 0).any():
+    elif counts["dropped"] or (line.rows[1:] < line.rows[:-1]).any():
         frame = frame[line.rows]
     written = [pl.Series(options.time, ticks).cast(pl.Datetime("us") if line.dated else float)]
     names = list(zip(*map(as_labels, labels), strict=True)) or [()]
@@ -129,7 +130,7 @@ def _apply(
 
 def _filled(series: Array, longest: int, column: pl.Series) -> tuple[pl.Series, Array, Array]:
     """With how many values each series lacked, and how many of them were filled."""
-    values = column.to_numpy(writable=True)
+    values = as_array(column, writable=True)
     missing = np.flatnonzero(~np.isfinite(values))
     if np.isinf(values[missing]).any():
         raise InputError(f"column {column.name!r} holds inf. Correct it, or filter such rows out.")

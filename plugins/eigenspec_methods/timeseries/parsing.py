@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenspec.plugin import Array, InputError, as_labels, as_numbers, in_threads, listed
+from eigenspec.plugin import Array, InputError, as_array, as_labels, in_threads, listed
 from eigenspec_methods.timeseries.spans import DAY, HOUR, MINUTE, SECOND, month_start
 
 TIME = pl.Datetime("us")
@@ -81,7 +81,7 @@ def from_parts(columns: Sequence[pl.Series]) -> Stamps:
 
 
 def _assembled(columns: Sequence[pl.Series]) -> Array:
-    values = [as_numbers(column).to_numpy() for column in columns]
+    values = [as_array(column) for column in columns]
     known = ~np.isnan(sum(values))
     parts: list[Array] = []
     for column, value, (part, lowest, highest) in zip(columns, values, PARTS, strict=False):

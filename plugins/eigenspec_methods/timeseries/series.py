@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
-from operator import and_
+from operator import and_, or_
 from typing import Self
 
 import numpy as np
@@ -111,8 +111,8 @@ def series_codes(frame: pl.DataFrame, by: Sequence[str]) -> Array:
         return np.zeros(frame.height, np.uint32)
     labels = by_position(frame, by)
     # Files usually keep a series together, so only the first row of each run need be ranked.
-    changed = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
-    starts = np.flatnonzero(labels.select(changed).to_series().scatter(0, True).to_numpy())
+    changed = reduce(or_, (label[1:].ne_missing(label[:-1]) for label in labels))
+    starts = np.append(0, changed.arg_true().to_numpy() + 1)
     ranks = labels[starts].select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
     return np.repeat(ranks, np.diff(starts, append=frame.height))
 
@@ -128,8 +128,8 @@ def timeline(frame: pl.DataFrame, time: str, by: Sequence[str] = ()) -> Timeline
         rows, clock = rows[usable.to_numpy()], clock.filter(usable)
         series = series[rows]
     ticks = clock.to_numpy()
-    same_series = series[1:] == series[:-1]
-    if not np.where(same_series, ticks[1:] > ticks[:-1], series[1:] > series[:-1]).all():
+    rising = (series[1:] == series[:-1]) & (ticks[1:] > ticks[:-1]) | (series[1:] > series[:-1])
+    if not rising.all():
         order = np.lexsort((ticks, series))
         rows, series, ticks = rows[order], series[order], ticks[order]
         twice = np.flatnonzero((series[1:] == series[:-1]) & (ticks[1:] == ticks[:-1]))
