@@ -52,14 +52,14 @@ def as_numbers(series: pl.Series) -> pl.Series:
     return numbers
 
 
-def as_array(series: pl.Series, writable: bool = False) -> Array:
-    """`as_numbers` in NumPy, with NaN for null."""
+def as_array(series: pl.Series) -> Array:
+    """`as_numbers` in NumPy, with NaN for null. Never write to it."""
     numbers = as_numbers(series)
     # `to_numpy` would fill them a value at a time.
     if numbers.has_nulls():
         # Polars would take a name such as `^s$` for a pattern.
         numbers = numbers.zip_with(numbers.alias("").is_not_null(), type(numbers)([np.nan]))
-    return numbers.to_numpy(writable=writable)
+    return numbers.to_numpy()
 
 
 def take_rows(block: Array, rows: Array) -> Array:

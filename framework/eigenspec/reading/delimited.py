@@ -160,7 +160,9 @@ class Delimited(InspectedText):
         if len(names) < len(kinds):
             import polars as pl
 
-            texts = pl.DataFrame(table.select(sorted({*range(len(kinds))} - {*floats})))
+            # A whole table would be converted by Polars' threads, which must wait for a core.
+            cells = table.select(sorted({*range(len(kinds))} - {*floats}))
+            texts = pl.DataFrame(list(map(pl.Series, cells.column_names, cells.columns)))
             others = {name: kinds[name] for name in texts.columns}
             for name in others.keys() & self.decimal_labels:
                 ledger["spellings", name] = Spellings.of(texts.get_column(name), self.path)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Kind
@@ -52,6 +52,7 @@ _PLAIN = {
     mark: re.compile(rf"(?:[-+]?+(?:[0-9]++[{mark}]?+[0-9]*+|[{mark}][0-9]++){_EXPONENT}\n)*+")
     for mark in ".,"
 }
+_DOTTED_THOUSANDS = re.compile(rf"\.[0-9]{{3}}[.{_GROUPERS}]")
 # Digits that a float would change: leading zeros, or more than it can hold.
 _CODE = re.compile(r"^(?:0[0-9]+|[0-9]{16,})$", re.MULTILINE)
 # As a census tract, 0301.10, has.
@@ -69,6 +70,14 @@ def stands_for_number(text: str) -> bool:
     return text.lower() in USUAL_WORDS or bool(
         _CENSORED.fullmatch(text) or _UNDETECTED.fullmatch(text)
     )
+
+
+def _votes(cells: Iterable[str]) -> Iterator[str]:
+    """The decimal mark of each cell that allows only one."""
+    for cell in cells:
+        fits = [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell.strip())]
+        if len(fits) == 1 or (fits and "," in cell and ("$" in cell or "£" in cell)):
+            yield fits[0]
 
 
 class BadCellError(Exception):
@@ -110,13 +119,15 @@ class Notation:
     @classmethod
     def of(cls, cells: Iterable[str], options: DataFile, usual: str = ".") -> Notation:
         """With the decimal mark of most of the cells that allow only one reading."""
-        marked = sorted([cell for cell in set(cells) if "." in cell or "," in cell])
-        votes: Counter[str] = Counter()
-        for cell in islice(marked, 0, None, len(marked) // VOTERS + 1):
-            fits = [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell.strip())]
-            if len(fits) == 1 or (fits and "," in cell and ("$" in cell or "£" in cell)):
-                votes[fits[0]] += 1
-        mark: str | None = options.decimal or next((mark for mark, _ in votes.most_common(1)), None)
+        cells = list(cells)
+        text, mark = "\n".join(cells), cast(str | None, options.decimal)
+        # Where no cell could speak for a comma, the first vote decides.
+        if not mark and "," not in text and not _DOTTED_THOUSANDS.search(text):
+            mark = next(_votes(islice((cell for cell in cells if "." in cell), VOTERS)), None)
+        if not mark:
+            voters = sorted({cell for cell in cells if "." in cell or "," in cell})
+            votes = Counter(_votes(voters[:: len(voters) // VOTERS + 1]))
+            mark = next((mark for mark, _ in votes.most_common(1)), None)
         return cls(mark or usual, bool(mark), options.missing, options.real)
 
     @cached_property
@@ -175,9 +186,12 @@ class Notation:
         """Trimmed, with the words for missing made null."""
         words = self.missing_words
         # Where labels repeat, it is quicker to see that the few are tidy than to tidy them all.
-        if 2 * cells.head(PROBED_CELLS).n_unique() <= min(PROBED_CELLS, len(cells)):
-            few = cells.unique().drop_nulls()
-            if len(few) <= PROBED_CELLS and self.present(few) == few.to_list():
+        few = {*cells.head(PROBED_CELLS).to_list()} - {None}
+        if 2 * len(few) <= min(PROBED_CELLS, len(cells)):
+            # A site's own file names it on every line.
+            if len(few) != 1 or not (cells == min(few)).all():
+                few = {*cells.unique().drop_nulls().head(PROBED_CELLS + 1)}
+            if len(few) <= PROBED_CELLS and {*self.present(few)} == few:
                 return cells
         trimmed = cells.str.strip_chars()
         short = trimmed.filter(trimmed.str.len_bytes() <= 4 * max(map(len, words)))

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from eigenspec.contract.result import Model, Scalar, Table, end_to_end
+from eigenspec.engine.chunk import Array
 from eigenspec.results.rasters import grid_of, read_raster, write_raster
 from eigenspec.running.fitted import Scoring
 
@@ -100,15 +101,35 @@ def _guarded(column: pl.Series) -> pl.Series:
     return column
 
 
-def csv_bytes(frame: pl.DataFrame) -> bytes:
-    """The lines of a table without its header."""
+def _write_lines(columns: Iterable[pl.Series], file: IO[bytes]) -> None:
     import polars as pl
 
     # Polars would take a name such as `*` for a pattern.
-    plain = pl.DataFrame([_guarded(column.alias(str(at))) for at, column in enumerate(frame)])
+    plain = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
+    plain.write_csv(file, include_header=False, datetime_format=TIME_FORMAT)
+
+
+def csv_bytes(frame: pl.DataFrame) -> bytes:
+    """The lines of a table without its header."""
     buffer = io.BytesIO()
-    plain.write_csv(buffer, include_header=False, datetime_format=TIME_FORMAT)
+    _write_lines((_guarded(column.alias("")) for column in frame), buffer)
     return buffer.getvalue()
+
+
+def _cells(array: Array) -> pl.Series:
+    """A long table's labels come in cycles or runs, and each is made text only once."""
+    probed = array[1:FEWEST_WRITTEN_ROWS]
+    labels = array.dtype.kind in "UM" and len(array) >= FEWEST_WRITTEN_ROWS
+    if not (labels and len(again := np.flatnonzero(probed == array[0]))):
+        return _guarded(to_series("", array))
+    period = again[0] + 1
+    if array[period:].tobytes() == array[:-period].tobytes():
+        few, positions = array[:period], np.arange(len(array)) % period
+    else:
+        opens = np.append(True, array[1:] != array[:-1])
+        few, positions = array[opens], np.cumsum(opens) - 1
+    cells = _guarded(to_series("", few))
+    return (cells.dt.to_string(TIME_FORMAT) if array.dtype.kind == "M" else cells).gather(positions)
 
 
 def csv_header(names: Iterable[str]) -> bytes:
@@ -129,9 +150,7 @@ def write_table(path: Path, table: Table) -> None:
     with path.open("wb") as file:
         file.write(csv_header(name for name, _ in columns))
         for start in range(0, max(map(len, arrays), default=0), length):
-            parts = (array[start : start + length] for array in arrays)
-            frame = pl.DataFrame([to_series(str(at), part) for at, part in enumerate(parts)])
-            file.write(csv_bytes(frame))
+            _write_lines((_cells(array[start : start + length]) for array in arrays), file)
 
 
 def write_rows(stem: Path, scoring: Scoring, form: str | None) -> Path:

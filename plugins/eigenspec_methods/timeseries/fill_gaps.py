@@ -21,7 +21,6 @@ from eigenspec.plugin import (
     Rows,
     Step,
     Table,
-    as_array,
     as_labels,
     counted,
     in_threads,
@@ -130,14 +129,19 @@ def _apply(
 
 def _filled(series: Array, longest: int, column: pl.Series) -> tuple[pl.Series, Array, Array]:
     """With how many values each series lacked, and how many of them were filled."""
-    values = as_array(column, writable=True)
-    missing = np.flatnonzero(~np.isfinite(values))
-    if np.isinf(values[missing]).any():
-        raise InputError(f"column {column.name!r} holds inf. Correct it, or filter such rows out.")
+    # Polars would take a name such as `^s$` for a pattern.
+    values = column.alias("").rechunk()
+    if not np.isfinite(values.sum()):
+        if values.is_infinite().any():
+            raise InputError(
+                f"column {column.name!r} holds inf. Correct it, or filter such rows out."
+            )
+        values = values.fill_nan(None)
+    missing = values.is_null().arg_true().to_numpy().astype(np.intp)
     at, filling = fill_short_gaps(values, missing, series, longest)
-    values[at] = filling
+    values.scatter(at, pl.Series(filling, nan_to_null=True))
     lacked, filled = (np.bincount(series[rows], minlength=series[-1] + 1) for rows in (missing, at))
-    return pl.Series(column.name, values, nan_to_null=True), lacked, filled
+    return values.alias(column.name), lacked, filled
 
 
 def _gap_table(labels: dict[str, Any], tallies: Array, caption: str, prominent: bool) -> Table:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
+from operator import or_
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from eigenspec.plugin import Array, InputError, as_array, as_labels, in_threads, listed
+from eigenspec.plugin import Array, InputError, as_array, as_labels, listed
 from eigenspec_methods.timeseries.spans import DAY, HOUR, MINUTE, SECOND, month_start
 
 TIME = pl.Datetime("us")
@@ -71,42 +73,51 @@ def from_parts(columns: Sequence[pl.Series]) -> Stamps:
     if len(columns) > len(PARTS):
         raise InputError(f"the parts of a time are {listed(p[0] for p in PARTS)}.", "columns")
     ticks = np.empty(len(columns[0]), "datetime64[us]")
-
-    def assemble(start: int) -> None:
-        block = [column.slice(start, PARTS_BLOCK_ROWS) for column in columns]
-        ticks[start : start + PARTS_BLOCK_ROWS] = _assembled(block)
-
-    list(in_threads(assemble, range(0, len(ticks), PARTS_BLOCK_ROWS)))
+    for start in range(0, len(ticks), PARTS_BLOCK_ROWS):
+        values = [as_array(column.slice(start, PARTS_BLOCK_ROWS)) for column in columns]
+        block = ticks[start : start + PARTS_BLOCK_ROWS]
+        known: Any = slice(None)
+        if any(np.isnan(value.min()) for value in values):
+            block[:], known = np.datetime64("NaT", "us"), ~np.isnan(values).any(axis=0)
+        block.view(np.int64)[known] = _assembled([value[known] for value in values], columns)
     return Stamps(pl.Series(ticks))
 
 
-def _assembled(columns: Sequence[pl.Series]) -> Array:
-    values = [as_array(column) for column in columns]
-    known = ~np.isnan(sum(values))
-    parts: list[Array] = []
-    for column, value, (part, lowest, highest) in zip(columns, values, PARTS, strict=False):
-        value = value if known.all() else value[known]
-        whole = value.clip(lowest, highest).astype(np.int32)
-        if (wrong := whole != value).any():
-            raise InputError(
-                f"column {column.name!r} holds {value[wrong][0]:g}, which is no {part} "
-                f"({lowest} to {highest}). List `columns` in the order "
-                f"{listed(p[0] for p in PARTS)}, or give a `format`.",
-                "columns",
-            )
-        parts.append(whole)
-    parts += [np.full(1, lowest, np.int32) for _, lowest, _ in PARTS[len(parts) :]]
-    year, month, day, hour, minute, second = parts
+def _assembled(values: Sequence[Array], columns: Sequence[pl.Series]) -> Array:
+    # A date usually stands on many rows running, so only the first of them is worked out.
+    opens = np.ones(len(values[0]), bool)
+    opens[1:] = reduce(or_, (value[1:] != value[:-1] for value in values[:3]))
+    firsts = np.flatnonzero(opens)
+    values = [*(value[firsts] for value in values[:3]), *values[3:]]
+    parts = list(map(_whole, values, columns, PARTS))
+    ticks = np.repeat(_midnights(*parts[:3]), np.diff(firsts, append=len(opens)))
+    for part, unit in zip(parts[3:], (HOUR, MINUTE, SECOND), strict=False):
+        ticks += part * unit
+    return ticks
+
+
+def _whole(values: Array, column: pl.Series, part: tuple[str, int, int]) -> Array:
+    name, lowest, highest = part
+    whole = np.rint(values.clip(lowest, highest))
+    if (wrong := whole != values).any():
+        raise InputError(
+            f"column {column.name!r} holds {values[wrong][0]:g}, which is no {name} "
+            f"({lowest} to {highest}). List `columns` in the order "
+            f"{listed(p[0] for p in PARTS)}, or give a `format`.",
+            "columns",
+        )
+    return whole.astype(np.int64)
+
+
+def _midnights(year: Array, month: Any = 1, day: Any = 1) -> Array:
     months = year * 12 + month - 1 - 1970 * 12
-    first = int(months.min(initial=0))
-    starts = month_start(np.arange(first, months.max(initial=0) + 2, dtype=np.int64))
+    first = months.min(initial=0)
+    starts = month_start(np.arange(first, months.max(initial=0) + 2))
     months -= first
-    if (wrong := day > (np.diff(starts) // DAY)[months]).any():
-        date = "-".join(f"{part[wrong][0]:02}" for part in parts[:3])
+    ticks = starts[months] + (day - 1) * DAY
+    if (wrong := ticks >= starts[1:][months]).any():
+        date = "-".join(f"{part[wrong][0]:02}" for part in (year, month, day))
         raise InputError(f"there is no such date as {date}. Correct it, or filter it out.")
-    seconds = ((day - 1) * 24 + hour) * 3600 + (minute * 60 + second)
-    ticks = np.full(len(known), np.datetime64("NaT", "us"))
-    ticks.view(np.int64)[known] = starts[months] + seconds.astype(np.int64) * SECOND
     return ticks
 
 

@@ -3,44 +3,41 @@
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 
-from eigenspec.plugin import Array
+from eigenspec.plugin import Array, as_array
 
 
 def fill_short_gaps(
-    values: Array, missing: Array, series: Array, longest: int
+    values: pl.Series, missing: Array, series: Array, longest: int
 ) -> tuple[Array, Array]:
-    """The positions and values that fill runs of at most `longest` NaNs inside a series.
+    """The positions and values that fill runs of at most `longest` nulls inside a series.
 
     `values` holds the series one after another, each on its regular grid, and `missing` the
-    positions of its NaNs.
+    positions of its nulls.
     """
-    # The known points on either side of each run of NaNs, and the next ones out.
+    # The known points on either side of each run of nulls, and the next ones out.
     left = missing[np.diff(missing, prepend=-2) > 1] - 1
     right = missing[np.diff(missing, append=len(values) + 1) > 1] + 1
     earlier, later, touching = left - 1, right + 1, np.flatnonzero(right[:-1] == left[1:])
     earlier[touching + 1], later[touching] = left[touching], right[touching + 1]
 
-    def within(a: Array, b: Array) -> Array:
-        same = series.take(a, mode="clip") == series.take(b, mode="clip")
-        return same & (a >= 0) & (b < len(values))
-
-    short = within(left, right) & (right - left <= longest + 1)
-    earlier, left, right, later = (points[short] for points in (earlier, left, right, later))
-
-    def secant(a: Array, b: Array) -> tuple[Array, Array]:
-        """The width and slope from one known point to the next; NaN if it leaves the series."""
-        width = np.where(within(a, b), b - a, np.nan)
-        return width, (values.take(b, mode="clip") - values.take(a, mode="clip")) / width
-
-    before, across, after = secant(earlier, left), secant(left, right), secant(right, later)
+    points = np.stack([earlier, left, right, later])
+    owners = series.take(points, mode="clip")
+    # Whether each point is followed by the next within one series.
+    joined = (owners[:-1] == owners[1:]) & (points[:-1] >= 0) & (points[1:] < len(values))
+    short = np.flatnonzero(joined[1] & (right - left <= longest + 1))
+    points, left, right = points.take(short, axis=1), left[short], right[short]
+    known = as_array(values.gather(points.clip(0, len(values) - 1).ravel())).reshape(points.shape)
+    widths = np.where(joined.take(short, axis=1), np.diff(points, axis=0), np.nan)
+    before, across, after = zip(widths, np.diff(known, axis=0) / widths, strict=True)
     slopes = _slope(across, before, after), _slope(across, after, before)
     sizes = right - left - 1
     gap = np.repeat(np.arange(len(sizes)), sizes)
     steps = np.arange(len(gap)) - (np.cumsum(sizes) - sizes)[gap] + 1
     start, t, chord = left[gap], steps / across[0][gap], across[1][gap]
     bend = (1 - t) * ((1 - t) * (slopes[0][gap] - chord) - t * (slopes[1][gap] - chord))
-    return start + steps, values[start] + steps * (chord + bend)
+    return start + steps, known[1][gap] + steps * (chord + bend)
 
 
 def _slope(
