@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -50,16 +51,17 @@ def batches(x: Array, start: Array, stop: Array) -> Iterator[Batch]:
 
 def moments(batch: Batch) -> tuple[Array, Array]:
     """Each window's means (p, windows) and centred cross-products (p, p, windows)."""
-    columns, start, stop = batch.x.T, batch.start, batch.stop
+    columns, start, stop = np.ascontiguousarray(batch.x.T), batch.start, batch.stop
     first, last = batch.edges[:-1], batch.edges[1:] - 1
-    group = np.repeat(np.arange(len(first)), np.diff(batch.edges))
+    to_windows = partial(np.repeat, repeats=np.diff(batch.edges), axis=-1)
+    group = to_windows(np.arange(len(first)))
     opens, closes = start[last], stop[first]
     origin, (i, j) = columns[:, opens], np.triu_indices(len(columns))
 
     def centred(rows: Array, sizes: Array) -> Array:
         """The groups' rows side by side. The core's first row pads them: it centres to zero."""
         padded = np.where(np.arange(rows.shape[1]) < sizes[:, None], rows, opens[:, None])
-        return columns[:, padded] - origin[:, :, None]
+        return columns.take(padded, axis=1) - origin[:, :, None]
 
     def running(edge: Array, direction: int, lengths: Array) -> Array:
         """Each window's sums over `lengths` rows beyond the core's `edge` row."""
@@ -78,13 +80,13 @@ def moments(batch: Batch) -> tuple[Array, Array]:
     products = core.transpose(1, 0, 2) @ core.transpose(1, 2, 0)
     sums = running(opens, -1, opens[group] - start)
     sums += running(closes - 1, 1, stop - closes[group])
-    sums += np.concatenate([core.sum(axis=2), products[:, i, j].T]).take(group, axis=1)
+    sums += to_windows(np.concatenate([core.sum(axis=2), products[:, i, j].T]))
     totals, scatter = sums[: len(columns)], sums[len(columns) :]
     offset = totals / (stop - start)
     scatter -= totals[i] * offset[j]
     pair = np.empty((len(columns),) * 2, int)
     pair[i, j] = pair[j, i] = np.arange(len(i))
-    return origin.take(group, axis=1) + offset, scatter[pair]
+    return to_windows(origin) + offset, scatter[pair]
 
 
 def deviations(means: Array, scatter: Array, rows: Array) -> Array:

@@ -11,6 +11,7 @@ Matrices run along the last axis throughout.
 from __future__ import annotations
 
 from functools import partial
+from threading import Lock
 
 import numpy as np
 
@@ -25,6 +26,8 @@ LARGEST_RESIDUAL = 8 * np.finfo(float).eps
 # Vectors are found one by one, so those of closer eigenvalues might not be at right angles.
 SMALLEST_GAP = 1e-3
 
+# These NumPy calls are so short that two threads would mostly hand each other Python's lock.
+_ONE_THREAD = Lock()
 _dot, _times = partial(np.einsum, "in,in->n"), partial(np.einsum, "ijn,jn->in")
 
 
@@ -35,7 +38,7 @@ def leading(matrices: Array, count: int) -> tuple[Array, Array]:
     if len(matrices) > MOST_VARIABLES or matrices.shape[2] < FEWEST_MATRICES:
         return _one_by_one(matrices, count)
     # A zero pivot leaves NaN, which fails the check.
-    with np.errstate(all="ignore"):
+    with _ONE_THREAD, np.errstate(all="ignore"):
         values, vectors, sound = _all_at_once(matrices, count)
     doubtful = np.flatnonzero(~sound)
     values[:, doubtful], vectors[..., doubtful] = _one_by_one(matrices[..., doubtful], count)
