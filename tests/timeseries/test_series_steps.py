@@ -58,7 +58,9 @@ def test_interpolation_is_scipys_within_each_series(pieces, longest):
     pieces = [np.array(piece, float) for piece in pieces]
     values = np.concatenate(pieces)
     codes = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
-    at, filling = fill_short_gaps(pl.Series(values, nan_to_null=True), np.flatnonzero(np.isnan(values)), codes, longest)
+    at, filling = fill_short_gaps(
+        pl.Series(values, nan_to_null=True), np.flatnonzero(np.isnan(values)), codes, longest
+    )
     values[at] = filling
     expected = np.concatenate([by_scipy(piece, longest) for piece in pieces])
     np.testing.assert_allclose(values, expected, atol=1e-12)

@@ -8,12 +8,15 @@ from typing import Any
 
 from eigenspec.api.fits import Fit
 from eigenspec.api.runs import Run
-from eigenspec.engine.executor import Executor
+from eigenspec.engine.executor import Executor, cores
+from eigenspec.reading.head_start import HeadStart
 from eigenspec.results.folder import check_destination
 from eigenspec.results.provenance import input_paths
 from eigenspec.results.saved import load_fits
+from eigenspec.running.files import Files
 from eigenspec.running.session import Session
-from eigenspec.spec.loader import load_spec
+from eigenspec.spec.loader import read_outline
+from eigenspec.spec.mentions import mentions
 
 
 def fit(method: str, data: Any, *, seed: int = 0, client: Any = None, **options: Any) -> Fit:
@@ -68,12 +71,19 @@ def load(folder: str | Path) -> Run:
 
 def open_session(spec: Any, data: Any, client: Any, out: str | Path | None) -> Session:
     """Check the spec, the data's header and the destination, before any long work."""
-    loaded, executor = load_spec(spec), Executor()
-    if client is not None:
+    outline = read_outline(spec)
+    top = outline.top
+    if client is None:
+        files = Files(Executor(), top.seed, top.data)
+        if cores() > 1 and not top.data.matrix_form:
+            files.open_early(data, HeadStart(*mentions(top)))
+        loaded = outline.checked()
+    else:
         from eigenspec.running.workers import cluster_for
 
-        executor = cluster_for(loaded, client)
-    session = Session(loaded, data, executor)
+        loaded = outline.checked()
+        files = Files(cluster_for(loaded, client), top.seed, top.data)
+    session = Session(loaded, data, files)
     if out is not None:
         check_destination(Path(out), input_paths(session))
         session.context.usage.repeated = loaded.output.rows != "none"

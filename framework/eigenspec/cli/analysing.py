@@ -97,10 +97,11 @@ def check(spec: Path, /, *, data: str | None = None) -> None:
         spec: The YAML file.
         data: A file or glob to read in place of the spec's own.
     """
-    from eigenspec.api.calls import open_session
     from eigenspec.results.provenance import input_paths
+    from eigenspec.running.session import Session
+    from eigenspec.spec.loader import load_spec
 
-    session = open_session(spec, data, None, None)
+    session = Session(load_spec(spec), data)
     planned = session.planner.check()
     input_paths(session)
     analyses = counted(len(session.spec.analyses), "analysis", "analyses")

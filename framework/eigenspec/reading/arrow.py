@@ -1,14 +1,48 @@
-"""The parser's columns of floats, read straight from their buffers."""
+"""The parser's columns, taken straight from their buffers."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from eigenspec.engine.chunk import Array
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A block's plain numbers, with their names, and its other columns as text."""
+
+    values: Array
+    names: list[str]
+    texts: pa.Table
+
+    @classmethod
+    def of(cls, table: pa.Table) -> Parsed:
+        floats = [at for at, dtype in enumerate(table.schema.types) if dtype == pa.float64()]
+        plain, others = table.select(floats), sorted({*range(table.num_columns)} - {*floats})
+        values = _as_block(plain.columns, table.num_rows)
+        return cls(values, plain.column_names, table.select(others))
+
+    def holds(self, names: Iterable[str], floats: Collection[str]) -> bool:
+        """Whether it has `floats` as numbers, and the rest of `names` as text."""
+        return {*floats} <= {*self.names} and {*names} - {*floats} <= {*self.texts.column_names}
+
+    def text_frame(self, names: Sequence[str]) -> pl.DataFrame:
+        import polars as pl
+
+        # Polars would convert a table on its own threads, which must wait for a core. For a column
+        # that it knows to be pyarrow's, it would import pyarrow.compute.
+        columns = self.texts.select(names).columns
+        streams = (SimpleNamespace(__arrow_c_stream__=c.__arrow_c_stream__) for c in columns)
+        return pl.DataFrame(dict(zip(names, map(pl.Series, streams), strict=True)))
 
 
 def _nulls(array: pa.Array) -> Array:
@@ -17,7 +51,7 @@ def _nulls(array: pa.Array) -> Array:
     return np.unpackbits(~valid, count=len(array), bitorder="little").view(bool)
 
 
-def as_block(columns: Sequence[pa.ChunkedArray], rows: int) -> Array:
+def _as_block(columns: Sequence[pa.ChunkedArray], rows: int) -> Array:
     """Column-major, with NaN for null. `to_tensor` does this a cell at a time."""
     if not (columns and rows):
         return np.empty((rows, len(columns)))

@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, Piece
 from eigenspec.errors import InputError
-from eigenspec.reading.arrow import as_block, has_empty_row
+from eigenspec.reading.arrow import Parsed, has_empty_row
 from eigenspec.reading.blocks import (
     Block,
     has_stray_ends,
@@ -48,11 +48,39 @@ class Delimited(InspectedText):
         edges.append(None)
         return [partial(self._pieces, kinds, start, stop) for start, stop in pairwise(edges)]
 
-    def _pieces(self, kinds: Mapping[str, Kind], start: int, stop: int | None) -> Iterator[Piece]:
+    @property
+    def is_one_block(self) -> bool:
+        return self.stream.seekable and self.size < BLOCK_BYTES
+
+    def parse_whole(self, kinds: Mapping[str, Kind], ledger: Ledger) -> Parsed:
+        """The first half of the work on a file that is one block. It needs no Polars."""
+        [(offset, block, last)] = self._blocks(self.start, None)
+        return self._parse(kinds, offset, block, last, ledger)
+
+    def whole_chunk(self, parsed: Parsed, kinds: Mapping[str, Kind], ledger: Ledger) -> Chunk:
+        """The second half."""
+        with blaming(self.path):
+            try:
+                return self._chunk(parsed, kinds, ledger)
+            except BadCellError as error:
+                offset, block, _ = next(self._blocks(self.start, None))
+                raise self._placed(error, offset, block) from error
+
+    def plain(self, kinds: Mapping[str, Kind]) -> list[str]:
+        """The columns that the parser may read as floats."""
+        numeric = (
+            n for n, kind in kinds.items() if kind in NUMERIC and n not in self.decimal_labels
+        )
+        return [name for name in numeric if not self.profiles[name].formatted]
+
+    def _blocks(self, start: int, stop: int | None) -> Iterator[tuple[int, bytearray, bool]]:
         size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(self.layout.names))
+        return self.stream.blocks(start, stop, size, self.newline, self.layout.separator)
+
+    def _pieces(self, kinds: Mapping[str, Kind], start: int, stop: int | None) -> Iterator[Piece]:
         marks = self.newline, self.layout.separator
         with blaming(self.path):
-            for offset, block, last in self.stream.blocks(start, stop, size, *marks):
+            for offset, block, last in self._blocks(start, stop):
                 if last and stop and record_end(block, len(block), *marks) < len(block):
                     raise InputError(
                         "a quoted cell spans lines, so workers cannot each read a part of this "
@@ -64,14 +92,22 @@ class Delimited(InspectedText):
         self, kinds: Mapping[str, Kind], offset: int, block: Block, last: bool, ledger: Ledger
     ) -> Chunk:
         with blaming(self.path):
-            if last:
-                block = self._without_footer(block, offset, ledger)
             try:
-                return self._chunk(self._table(block, kinds, offset, ledger), kinds, ledger)
+                return self._chunk(self._parse(kinds, offset, block, last, ledger), kinds, ledger)
             except BadCellError as error:
-                lines = io.StringIO(block.decode(errors="replace"), newline="")
-                line, _ = next(islice(records(lines, self.layout.separator), error.row, None))
-                raise InputError(str(error)).at(self._place(offset, line)) from error
+                raise self._placed(error, offset, block) from error
+
+    def _parse(
+        self, kinds: Mapping[str, Kind], offset: int, block: Block, last: bool, ledger: Ledger
+    ) -> Parsed:
+        if last:
+            block = self._without_footer(block, offset, ledger)
+        return Parsed.of(self._table(block, kinds, offset, ledger))
+
+    def _placed(self, error: BadCellError, offset: int, block: Block) -> InputError:
+        lines = io.StringIO(block.decode(errors="replace"), newline="")
+        line, _ = next(islice(records(lines, self.layout.separator), error.row, None))
+        return InputError(str(error)).at(self._place(offset, line))
 
     def _without_footer(self, block: Block, offset: int, ledger: Ledger) -> Block:
         ends = [len(block)]
@@ -96,26 +132,23 @@ class Delimited(InspectedText):
         """Plain numbers as floats where the block allows it, and all else as text."""
         separator = self.layout.separator
         tidy = unpadded(block, separator) if self.padded else block
-        numeric = (
-            n for n, kind in kinds.items() if kind in NUMERIC and n not in self.decimal_labels
-        )
-        plain = [name for name in numeric if not self.profiles[name].formatted]
+        plain = self.plain(kinds)
         # A blank line becomes a row with no number, so most blocks need no search for one.
-        table = self._parsed(tidy, kinds, plain, keep_blanks=bool(tidy))
+        table = self._read(tidy, kinds, plain, keep_blanks=bool(tidy))
         if table is None or has_empty_row(table[name] for name in plain):
             tidy, blanks = without_blank_lines(tidy, self.newline, separator)
             ledger[self.path, "blanks"] = ledger.get((self.path, "blanks"), 0) + blanks
             if blanks or (table is not None and has_stray_ends(tidy, self.newline)):
-                table = self._parsed(tidy, kinds, plain)
+                table = self._read(tidy, kinds, plain)
         if table is None and plain:
-            table = self._parsed(tidy, kinds, [])
+            table = self._read(tidy, kinds, [])
         if b'"' in tidy and (table is None or table.num_rows != line_count(tidy, self.newline)):
             self._refuse_open_quote(block, offset)
         if table is None:
-            table = self._parsed(self._mended(block, offset), kinds, [], sure=True)
+            table = self._read(self._mended(block, offset), kinds, [], sure=True)
         return table
 
-    def _parsed(
+    def _read(
         self,
         block: Block,
         kinds: Mapping[str, Kind],
@@ -153,17 +186,11 @@ class Delimited(InspectedText):
             return None
         return table.rename_columns(list(types) or ["0"])
 
-    def _chunk(self, table: pa.Table, kinds: Mapping[str, Kind], ledger: Ledger) -> Chunk:
-        floats = [at for at, dtype in enumerate(table.schema.types) if dtype == pa.float64()]
-        plain, rest = table.select(floats), None
-        values, names = as_block(plain.columns, table.num_rows), plain.column_names
-        if len(names) < len(kinds):
-            import polars as pl
-
-            # A whole table would be converted by Polars' threads, which must wait for a core.
-            cells = table.select(sorted({*range(len(kinds))} - {*floats}))
-            texts = pl.DataFrame(list(map(pl.Series, cells.column_names, cells.columns)))
-            others = {name: kinds[name] for name in texts.columns}
+    def _chunk(self, parsed: Parsed, kinds: Mapping[str, Kind], ledger: Ledger) -> Chunk:
+        values, names, rest = parsed.values, parsed.names, None
+        floats = {*names}
+        if others := {name: kind for name, kind in kinds.items() if name not in floats}:
+            texts = parsed.text_frame([*others])
             for name in others.keys() & self.decimal_labels:
                 ledger["spellings", name] = Spellings.of(texts.get_column(name), self.path)
             more, written, rest, ledger[self.path, "marks"] = split_frame(

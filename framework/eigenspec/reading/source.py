@@ -19,6 +19,7 @@ from eigenspec.errors import InputError
 from eigenspec.limits import memory_bytes
 from eigenspec.reading.codes import Suspect, flow_mapping
 from eigenspec.reading.files import FrameFile, TableFile, open_parquet, share_types
+from eigenspec.reading.head_start import HeadStart
 from eigenspec.reading.numbering import counted_part, numbered_in_turn
 from eigenspec.reading.rasters import GeoTiff
 from eigenspec.reading.spool import Spool, has_room
@@ -115,17 +116,29 @@ def declared_kinds(kinds: dict[str, Kind], options: DataFile) -> dict[str, Kind]
 
 
 class FileSource(Dataset):
-    def __init__(self, options: DataFile, usage: Usage, executor: Executor) -> None:
+    def __init__(
+        self,
+        options: DataFile,
+        usage: Usage,
+        executor: Executor,
+        head_start: HeadStart | None = None,
+    ) -> None:
         if not options.path:
             raise InputError("`path` is missing: name a file, a glob or a list of files.")
         self.options, self.usage, self.executor = options, usage, executor
-        self.files = [open_file(path, options) for path in find_files(options.path)]
+        self._head_start, size = head_start, 0
+        self.files: list[TableFile] = []
+        for path in find_files(options.path):
+            self.files.append(file := open_file(path, options))
+            size += file.size
+            if head_start and size <= KEPT_BYTES:
+                head_start.add(file)
         self.size_hint = sum(file.size_hint for file in self.files)
         if not self.size_hint:
             problem = "there are no rows of data under the line of column names."
             raise InputError(problem).at(str(self.files[0].path))
         self.portable = executor.distributed and all(file.portable for file in self.files)
-        self._streamed = self.portable or sum(file.size for file in self.files) > KEPT_BYTES
+        self._streamed = self.portable or size > KEPT_BYTES
         self._kept: InMemory | None = None
         self._spool: Spool | None = None
         self._settled: set[str] = set()
@@ -229,7 +242,8 @@ class FileSource(Dataset):
                 file.use_labels(self.labelled or ())
         share_types(self.files, [name for name, kind in kinds.items() if kind not in NUMERIC])
         for file in self.files:
-            for part in file.parts(kinds, self.portable):
+            begun = self._head_start and self._head_start.parts(file, kinds)
+            for part in begun or file.parts(kinds, self.portable):
                 starts = self._rows_before if numbered else None
                 parts.append(partial(counted_part, part, id(self), len(parts), starts))
         return [numbered_in_turn(parts)] if numbered and self._rows_before is None else parts

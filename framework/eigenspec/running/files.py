@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from eigenspec.engine.dataset import Dataset
 from eigenspec.engine.executor import Executor
 from eigenspec.engine.passes import Passes
 from eigenspec.engine.rows import Context, Usage
+from eigenspec.errors import InputError
 from eigenspec.reading.frames import FrameSource
+from eigenspec.reading.head_start import SUFFIXES, HeadStart
 from eigenspec.reading.source import FileSource
 
 
@@ -33,6 +36,16 @@ class Files:
         # A method would make a cycle with the context, and the rows would outlive their run.
         self.open = partial(_open, self.opened, data, usage, executor)
         self.context = Context(Passes(executor), seed, self.open, usage)
+
+    def open_early(self, data: Any, head_start: HeadStart) -> None:
+        """Begin on the run's text files. If one is at fault, `source` says so in its turn."""
+        with suppress(InputError):
+            options = self._data
+            if data is not None:
+                options = options.model_copy(update={"path": as_paths(data)})
+            if options.path and all(path.suffix.lower() in SUFFIXES for path in options.path):
+                usage, executor = self.context.usage, self.context.passes.executor
+                self.opened[options] = FileSource(options, usage, executor, head_start)
 
     def source(self, options: DataFile, data: Any, names: Sequence[str] | None = None) -> Dataset:
         """`data` is a frame, an array, a path to read with `options`, or None for their path."""

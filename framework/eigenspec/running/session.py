@@ -29,8 +29,8 @@ from eigenspec.wording import listed
 class Session:
     """A spec with its data. Creating one reads headers only."""
 
-    def __init__(self, spec: Spec, data: Any = None, executor: Executor | None = None) -> None:
-        self.spec, self.files = spec, Files(executor or Executor(), spec.seed, spec.data)
+    def __init__(self, spec: Spec, data: Any = None, files: Files | None = None) -> None:
+        self.spec, self.files = spec, files or Files(Executor(), spec.seed, spec.data)
         self.context = self.files.context
         self.context.ids = spec.data.id
         self.seconds: dict[str, float] = {}

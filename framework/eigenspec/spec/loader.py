@@ -71,7 +71,30 @@ class Spec:
     document: Document
 
 
+@dataclass(frozen=True)
+class Outline:
+    """A spec whose steps and analyses are not yet checked, nor their methods imported."""
+
+    top: Top
+    title: str
+    document: Document
+    folder: Path
+
+    def checked(self) -> Spec:
+        top, sections = self.top, list[Section]()
+        for key, kind in (("prepare", "step"), ("analyses", "method")):
+            for at, item in enumerate(getattr(top, key)):
+                place = Place(self.document, (key, at))
+                sections.append(_section(item, kind, place, self.folder, sections))
+        steps, analyses = sections[: len(top.prepare)], sections[len(top.prepare) :]
+        return Spec(self.title, top.seed, top.data, steps, analyses, top.output, self.document)
+
+
 def load_spec(spec: str | Path | Mapping[str, Any]) -> Spec:
+    return read_outline(spec).checked()
+
+
+def read_outline(spec: str | Path | Mapping[str, Any]) -> Outline:
     """Paths in a file are relative to it; in a mapping, to the working folder."""
     if isinstance(spec, Mapping):
         document, folder, title = Document(dict(spec)), Path(), "Analysis"
@@ -86,23 +109,7 @@ def load_spec(spec: str | Path | Mapping[str, Any]) -> Spec:
     # A key left blank, as when all its steps are commented out, is as good as absent.
     content = {key: value for key, value in document.content.items() if value is not None}
     top = validated(Top, content, document, (), folder)
-    sections: list[Section] = []
-    for key, kind, items in (
-        ("prepare", "step", top.prepare),
-        ("analyses", "method", top.analyses),
-    ):
-        for at, item in enumerate(items):
-            sections.append(_section(item, kind, Place(document, (key, at)), folder, sections))
-    steps = len(top.prepare)
-    return Spec(
-        top.title or title,
-        top.seed,
-        top.data,
-        sections[:steps],
-        sections[steps:],
-        top.output,
-        document,
-    )
+    return Outline(top, top.title or title, document, folder)
 
 
 def _section(

@@ -14,6 +14,7 @@ from eigenspec.contract.options import named_columns
 from eigenspec.engine.chunk import Array
 from eigenspec.engine.executor import Executor
 from eigenspec.registry import registry
+from eigenspec.running.files import Files
 from eigenspec.running.session import Session
 from eigenspec.spec.loader import load_spec
 
@@ -72,7 +73,8 @@ class Case:
         """A new fit, with other data or options if given."""
         analysis = {"method": self.method, **self.options, **options}
         spec = load_spec({"analyses": [analysis]})
-        session = Session(spec, self.data if data is None else data, executor)
+        files = Files(executor or Executor(), spec.seed, spec.data)
+        session = Session(spec, self.data if data is None else data, files)
         return Run(session.fit(), session)
 
     def refit(self, data: Any = None, executor: Executor | None = None, **options: Any) -> Fit:

@@ -107,7 +107,7 @@ def _eigenvalues(diagonal: Array, beside: Array) -> tuple[Array, Array]:
 
 
 def _sweep(values: list[Array], squares: list[Array], last: int) -> None:
-    """One QR step on the rows up to `last`, with Wilkinson's shift, in Pal, Walker and Kahan's form.
+    """One QR step on the rows up to `last`, with Wilkinson's shift and no roots but its own.
 
     `squares`, `cosine` and `sine` hold the squares of the usual quantities.
     """

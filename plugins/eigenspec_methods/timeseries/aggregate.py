@@ -93,8 +93,9 @@ def _groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
             starts = np.flatnonzero(np.append(True, ticks[1:] != ticks[:-1]))
             return keys[rows[starts]], rows, np.diff(starts, append=len(rows))
     groups = _combined(keys.with_row_index(ROW), keys.columns, pl.col(ROW))
-    rows, sizes = groups[ROW].explode(), groups[ROW].list.len()
-    return groups.drop(ROW), rows.to_numpy().astype(np.intp), sizes.to_numpy().astype(np.intp)
+    lists = groups[ROW]
+    rows, sizes = (s.to_numpy().astype(np.intp) for s in (lists.explode(), lists.list.len()))
+    return groups.drop(ROW), rows, sizes
 
 
 def _medians(keys: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Hashable
 from functools import partial
@@ -131,7 +132,7 @@ def _filled(series: Array, longest: int, column: pl.Series) -> tuple[pl.Series, 
     """With how many values each series lacked, and how many of them were filled."""
     # Polars would take a name such as `^s$` for a pattern.
     values = column.alias("").rechunk()
-    if not np.isfinite(values.sum()):
+    if not math.isfinite(values.sum()):
         if values.is_infinite().any():
             raise InputError(
                 f"column {column.name!r} holds inf. Correct it, or filter such rows out."

@@ -1,0 +1,70 @@
+"""Parses text files on an idle core, while the next are inspected and the methods are imported.
+
+Which columns a run reads is not known by then, so it parses those that the spec seems to name.
+The first pass takes a file's columns only if they are what it needs: a wrong guess costs only time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import TYPE_CHECKING
+
+from eigenspec.engine.chunk import Chunk, Kind
+from eigenspec.engine.dataset import Ledger, Part, Piece, add_ledger
+from eigenspec.reading.files import TableFile
+from eigenspec.reading.typed import NUMERIC
+
+if TYPE_CHECKING:
+    from eigenspec.reading.arrow import Parsed
+    from eigenspec.reading.delimited import Delimited
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+# A smaller file is parsed sooner than it is handed over.
+SMALLEST_FILE = 1 << 18
+
+
+class HeadStart:
+    def __init__(self, words: Collection[str], labels: Collection[str]) -> None:
+        """`words` may be columns or globs. `labels` are those that would be read as typed."""
+        self._words, self._labels = words, labels
+        self._globs = [word for word in words if "*" in word]
+        self._thread = ThreadPoolExecutor(1)
+        self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
+
+    def add(self, file: TableFile) -> None:
+        from eigenspec.reading.delimited import Delimited
+
+        if isinstance(file, Delimited) and file.is_one_block and file.size >= SMALLEST_FILE:
+            ledger: Ledger = {}
+            job = self._thread.submit(file.parse_whole, self._guess(file), ledger)
+            self._jobs[file] = file, job, ledger
+
+    def _guess(self, file: TableFile) -> dict[str, Kind]:
+        return {
+            name: "text" if name in self._labels else profile.kind
+            for name, profile in file.profiles.items()
+            if name in self._words
+            or (profile.kind in NUMERIC and any(fnmatchcase(name, glob) for glob in self._globs))
+        }
+
+    def parts(self, file: TableFile, kinds: Mapping[str, Kind]) -> list[Part]:
+        """Nothing, unless the file was begun. No more are begun after this."""
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        begun = self._jobs.pop(file, None)
+        return [partial(_pieces, *begun, kinds)] if begun and not begun[1].cancelled() else []
+
+
+def _pieces(
+    file: Delimited, job: Future[Parsed], entries: Ledger, kinds: Mapping[str, Kind]
+) -> Iterator[Piece]:
+    def piece(parsed: Parsed, ledger: Ledger) -> Chunk:
+        return file.whole_chunk(parsed, kinds, add_ledger(ledger, entries))
+
+    # Whatever went wrong is met again by the usual reading, which reports it in its turn.
+    if not job.exception() and job.result().holds(kinds, file.plain(kinds)):
+        yield partial(piece, job.result())
+    else:
+        yield from file.parts(kinds, split=False)[0]()
