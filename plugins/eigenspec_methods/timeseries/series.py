@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
-from operator import and_, or_
+from operator import and_
 from typing import Self
 
 import numpy as np
@@ -111,8 +111,11 @@ def series_codes(frame: pl.DataFrame, by: Sequence[str]) -> Array:
         return np.zeros(frame.height, np.uint32)
     labels = by_position(frame, by)
     # Files usually keep a series together, so only the first row of each run need be ranked.
-    changed = reduce(or_, (label[1:].ne_missing(label[:-1]) for label in labels))
-    starts = np.append(0, changed.arg_true().to_numpy() + 1)
+    opens = np.zeros(frame.height, bool)
+    for label in labels:
+        lengths = label.rle().struct["len"].to_numpy()
+        opens[np.cumsum(lengths) - lengths] = True
+    starts = np.flatnonzero(opens)
     ranks = labels[starts].select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
     return np.repeat(ranks, np.diff(starts, append=frame.height))
 
