@@ -16,7 +16,7 @@ from eigenspec.errors import InputError
 from eigenspec.rbridge.client import TIME_LIMIT_SECONDS
 from eigenspec.report.page import Report, cautions_of
 from eigenspec.results.folder import replacing
-from eigenspec.results.provenance import input_paths, record_of, resolved_spec
+from eigenspec.results.provenance import Begun, input_paths, record_of, resolved_spec
 from eigenspec.results.saved import save_fits
 from eigenspec.results.tables import stacked, table_names, write_rows, write_table
 from eigenspec.running.fitted import Fitted
@@ -35,9 +35,10 @@ class Run(Mapping[str, Fit]):
     """Maps the id of each preparation step and analysis to its fit."""
 
     def __init__(
-        self, fitted: Fitted, session: Session | None = None, folder: Path | None = None
+        self, fitted: Fitted, session: Session | None = None, folder: Path | None = None, fingerprints: Begun = {}
     ) -> None:
         self.fitted, self.session, self.folder = fitted, session, folder
+        self._fingerprints = fingerprints
         self.validation: Validation | None = None
         self._models = {**{step.model.id: [step.model] for step in fitted.steps}, **fitted.analyses}
         self._drawing_faults: list[tuple[str, str]] = []
@@ -72,7 +73,8 @@ class Run(Mapping[str, Fit]):
         """Write the results folder, whole or not at all."""
         session, started = live(self.session), time.perf_counter()
         inputs = input_paths(session)
-        record = {"spec": resolved_spec(session), **record_of(inputs), "seconds": session.seconds}
+        origins = record_of(inputs, self._fingerprints)
+        record = {"spec": resolved_spec(session), **origins, "seconds": session.seconds}
         with replacing(Path(out), inputs, record) as folder:
             for _ in in_threads(call, self._writers(folder)):
                 pass

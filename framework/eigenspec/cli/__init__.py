@@ -60,6 +60,8 @@ def main() -> None:
     # Most objects here are made by imports and live to the end. Scanning them for garbage again
     # and again, and once more at exit, would take a fifth of a short run.
     gc.set_threshold(200_000)
+    # Or else pydantic reads every installed distribution's entry points.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = execute(sys.argv[1:])

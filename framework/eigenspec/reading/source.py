@@ -82,11 +82,12 @@ def open_file(path: Path, options: DataFile) -> TableFile:
             frames.portable = False
             return frames
         options = options.model_copy(update={"separator": ","})
-    # These bring in pyarrow, which a fit on a frame can do without.
+    # This brings in pyarrow, which a fit on a frame can do without.
     from eigenspec.reading.delimited import Delimited
-    from eigenspec.reading.triangles import squared
 
     if getattr(options, "matrix_form", None):
+        from eigenspec.reading.triangles import squared
+
         content, how = squared(path, options, content)
         layout = {"separator": ",", "decimal": ".", "header": 1, "footer": 0}
         file = Delimited(path, options.model_copy(update=layout), content)

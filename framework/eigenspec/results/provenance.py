@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import platform
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -23,9 +26,15 @@ LIBRARIES = ("eigenspec", "numpy", "scipy", "polars", "pyarrow")
 WHOLLY_HASHED_BYTES = 1 << 25
 SAMPLES, SAMPLE_BYTES = 128, 1 << 16
 
+Begun = Mapping[Path, Future[dict[str, Any]]]
+
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    def of(name: str) -> str:
+        # Reading a distribution's metadata takes a millisecond or more.
+        return getattr(sys.modules.get(name), "__version__", None) or version(name)
+
+    return {"python": platform.python_version(), **{name: of(name) for name in LIBRARIES}}
 
 
 def input_paths(session: Session) -> list[Path]:
@@ -59,11 +68,25 @@ def fingerprint(path: Path) -> dict[str, Any]:
     return {"path": str(path), "bytes": size, key: digest.hexdigest()}
 
 
-def record_of(inputs: list[Path]) -> dict[str, Any]:
+@contextmanager
+def fingerprinting(paths: list[Path]) -> Iterator[Begun]:
+    """Hashes the files on a thread of its own meanwhile."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        yield {path: thread.submit(fingerprint, path) for path in paths}
+    finally:
+        thread.shutdown(cancel_futures=True)
+
+
+def record_of(inputs: list[Path], begun: Begun = {}) -> dict[str, Any]:
+    def of(path: Path) -> dict[str, Any]:
+        job = begun.get(path)
+        return job.result() if job and not job.cancel() else fingerprint(path)
+
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": versions(),
-        "inputs": list(in_threads(fingerprint, inputs)),
+        "inputs": list(in_threads(of, inputs)),
     }
 
 
