@@ -54,8 +54,8 @@ class Delimited(InspectedText):
 
     def parse_whole(self, kinds: Mapping[str, Kind], ledger: Ledger) -> Parsed:
         """The first half of the work on a file that is one block. It needs no Polars."""
-        [(offset, block, last)] = self._blocks(self.start, None)
-        return self._parse(kinds, offset, block, last, ledger)
+        with blaming(self.path):
+            return self._parse(kinds, self.start, self._body(), True, ledger)
 
     def whole_chunk(self, parsed: Parsed, kinds: Mapping[str, Kind], ledger: Ledger) -> Chunk:
         """The second half."""
@@ -63,8 +63,7 @@ class Delimited(InspectedText):
             try:
                 return self._chunk(parsed, kinds, ledger)
             except BadCellError as error:
-                offset, block, _ = next(self._blocks(self.start, None))
-                raise self._placed(error, offset, block) from error
+                raise self._placed(error, self.start, self._body()) from error
 
     def plain(self, kinds: Mapping[str, Kind]) -> list[str]:
         """The columns that the parser may read as floats."""
@@ -73,14 +72,15 @@ class Delimited(InspectedText):
         )
         return [name for name in numeric if not self.profiles[name].formatted]
 
-    def _blocks(self, start: int, stop: int | None) -> Iterator[tuple[int, bytearray, bool]]:
-        size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(self.layout.names))
-        return self.stream.blocks(start, stop, size, self.newline, self.layout.separator)
+    def _body(self) -> bytes:
+        with self.stream.open(self.start) as stream:
+            return stream.read()
 
     def _pieces(self, kinds: Mapping[str, Kind], start: int, stop: int | None) -> Iterator[Piece]:
+        size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(self.layout.names))
         marks = self.newline, self.layout.separator
         with blaming(self.path):
-            for offset, block, last in self._blocks(start, stop):
+            for offset, block, last in self.stream.blocks(start, stop, size, *marks):
                 if last and stop and record_end(block, len(block), *marks) < len(block):
                     raise InputError(
                         "a quoted cell spans lines, so workers cannot each read a part of this "

@@ -6,14 +6,14 @@ The first pass takes a file's columns only if they are what it needs: a wrong gu
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
 from eigenspec.engine.chunk import Chunk, Kind
-from eigenspec.engine.dataset import Ledger, Part, Piece, add_ledger
+from eigenspec.engine.dataset import Ledger, Part, add_ledger
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.typed import NUMERIC
 
@@ -51,20 +51,18 @@ class HeadStart:
         }
 
     def parts(self, file: TableFile, kinds: Mapping[str, Kind]) -> list[Part]:
-        """Nothing, unless the file was begun. No more are begun after this."""
+        """Nothing, unless the file was added. No more are begun after this."""
         self._thread.shutdown(wait=False, cancel_futures=True)
-        begun = self._jobs.pop(file, None)
-        return [partial(_pieces, *begun, kinds)] if begun and not begun[1].cancelled() else []
+        if file not in self._jobs:
+            return []
+        piece = partial(_piece, *self._jobs.pop(file), kinds)
+        return [lambda: iter([piece])]
 
 
-def _pieces(
-    file: Delimited, job: Future[Parsed], entries: Ledger, kinds: Mapping[str, Kind]
-) -> Iterator[Piece]:
-    def piece(parsed: Parsed, ledger: Ledger) -> Chunk:
-        return file.whole_chunk(parsed, kinds, add_ledger(ledger, entries))
-
-    # Whatever went wrong is met again by the usual reading, which reports it in its turn.
-    if not job.exception() and job.result().holds(kinds, file.plain(kinds)):
-        yield partial(piece, job.result())
-    else:
-        yield from file.parts(kinds, split=False)[0]()
+def _piece(
+    file: Delimited, job: Future[Parsed], entries: Ledger, kinds: Mapping[str, Kind], ledger: Ledger
+) -> Chunk:
+    # Whatever went wrong in the job is met again here, and reported in its turn.
+    if job.cancelled() or job.exception() or not job.result().holds(kinds, file.plain(kinds)):
+        return file.whole_chunk(file.parse_whole(kinds, ledger), kinds, ledger)
+    return file.whole_chunk(job.result(), kinds, add_ledger(ledger, entries))

@@ -19,7 +19,7 @@ from eigenspec.plugin import Array
 
 # Decomposing a batch takes about this many operations, at p³ to a window. That keeps it in the
 # cache, yet gives each NumPy call enough to do.
-BATCH_WORK = 800_000
+BATCH_WORK = 1_100_000
 FEWEST_IN_BATCH, MOST_IN_BATCH = 32, 1 << 14
 
 
