@@ -11,7 +11,7 @@ from benchmarks.measuring import EIGENSPEC, ROOT, Measured, Row, timed
 from benchmarks.scenarios.large_table import MEASURES
 
 BUDGET = 4.0
-LIBRARIES = "import cyclopts, numpy, pluggy, polars, pyarrow.csv, pydantic.main, yaml"
+LIBRARIES = "import click, numpy, pluggy, polars, pyarrow.csv, pydantic.main, yaml"
 
 
 def _large_table(size: str, folder: Path) -> Path:

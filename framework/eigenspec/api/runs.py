@@ -35,10 +35,14 @@ class Run(Mapping[str, Fit]):
     """Maps the id of each preparation step and analysis to its fit."""
 
     def __init__(
-        self, fitted: Fitted, session: Session | None = None, folder: Path | None = None, fingerprints: Begun = {}
+        self,
+        fitted: Fitted,
+        session: Session | None = None,
+        folder: Path | None = None,
+        fingerprints: Begun | None = None,
     ) -> None:
         self.fitted, self.session, self.folder = fitted, session, folder
-        self._fingerprints = fingerprints
+        self._fingerprints = fingerprints or {}
         self.validation: Validation | None = None
         self._models = {**{step.model.id: [step.model] for step in fitted.steps}, **fitted.analyses}
         self._drawing_faults: list[tuple[str, str]] = []
@@ -119,7 +123,7 @@ class Run(Mapping[str, Fit]):
             raise InputError("none of this run's analyses can score new rows.")
         files.context.usage.repeated = len(scorings) > 1
         paths = [file.path for opened in files.opened.values() for file in opened.files]
-        record = {"applied": str(self.folder or ""), **record_of(paths)}
+        record = {"applied": str(self.folder or ""), **record_of(paths, {})}
         with replacing(Path(out), [*paths, *filter(None, [self.folder])], record) as folder:
             written = {write_rows(folder / stem, s, rows): s for stem, s in scorings.items()}
             if not any(scoring.lines for scoring in written.values()):

@@ -5,40 +5,42 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
-from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+import click
 
 from eigenspec.cli import analysing, extending, listing, setup, starting
 from eigenspec.errors import EigenspecError
 
-app = App(
-    name="eigenspec",
-    help="Dimension reduction from a YAML spec, with a report that R confirms.",
-    version=lambda: version("eigenspec"),
-    default_parameter=Parameter(negative=(), show_default=False),
-    suppress_keyboard_interrupt=False,
-    result_action="return_value",
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    commands=[
+        *(analysing.run, analysing.validate, analysing.check, analysing.apply),
+        *(starting.init, setup.demo, listing.methods, listing.schema),
+        *(extending.export, extending.new_plugin, setup.doctor, setup.r),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-COMMANDS: list[Any] = [
-    *(analysing.run, analysing.validate, analysing.check, analysing.apply),
-    *starting.COMMANDS,
-    *(setup.demo, listing.methods, listing.schema),
-    *extending.COMMANDS,
-    setup.doctor,
-]
-for order, command in enumerate(COMMANDS):
-    app.command(command, sort_key=order)
-app.command(App(name="r", help="Manage eigenspec's private R.", sort_key=99)).command(setup.install)
+@click.version_option(package_name="eigenspec", message="%(version)s")
+def app() -> None:
+    """Dimension reduction from a YAML spec, with a report that R confirms."""
 
 
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        return app(list(arguments), exit_on_error=False) or 0
-    except CycloptsError as error:
-        if isinstance(error, UnusedCliTokensError) and "--data" in arguments:
+        with app.make_context("eigenspec", list(arguments) or ["--help"]) as context:
+            return app.invoke(context) or 0
+    except click.exceptions.Exit as finished:
+        return finished.exit_code
+    except click.ClickException as error:
+        error.show()
+        if "extra argument" in error.message and "--data" in arguments:
             print('If a glob gave these, put it in quotes: --data "sites/*.csv".', file=sys.stderr)
         return 2
     except EigenspecError as error:

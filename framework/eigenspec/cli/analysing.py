@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import click
+
 from eigenspec.cli.listing import warn_of_broken_plugins
 from eigenspec.errors import EigenspecError, InputError, RUnavailableError
 from eigenspec.wording import counted, listed
@@ -16,25 +18,40 @@ if TYPE_CHECKING:
     from eigenspec.validation.verdicts import Validation
 
 
+def _once(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    """Click would keep the last in silence, and the other files' rows would be missed."""
+    if given[1:]:
+        raise click.BadParameter("give it once. For several files, use a glob in quotes.")
+    return given[0] if given else None
+
+
+def data_option(purpose: str = "A file or glob to read in place of the spec's own.") -> Any:
+    return click.option("--data", metavar="PATH", multiple=True, callback=_once, help=purpose)
+
+
+no_report_option = click.option("--no-report", is_flag=True, help="Write the tables only.")
+
+
+@click.command()
+@click.argument("spec", type=Path)
+@data_option()
+@click.option(
+    "--out", type=Path, help="The results folder. Default: the spec's name with -results."
+)
+@no_report_option
+@click.option("--workers", type=int, help="Start a local Dask cluster with this many workers.")
+@click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address.")
 def run(
     spec: Path,
-    /,
-    *,
-    data: str | None = None,
-    out: Path | None = None,
-    no_report: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    data: str | None,
+    out: Path | None,
+    no_report: bool,
+    workers: int | None,
+    scheduler: str | None,
 ) -> None:
     """Run a spec, and write its tables, figures and report.
 
-    Args:
-        spec: The YAML file.
-        data: A file or glob to read in place of the spec's own.
-        out: The results folder. Default: the spec's name with `-results`.
-        no_report: Write the tables only.
-        workers: Start a local Dask cluster with this many workers.
-        scheduler: Use the Dask cluster at this address.
+    SPEC is the YAML file.
     """
     from eigenspec import api
 
@@ -45,23 +62,30 @@ def run(
     print(f"Results: {out}" if no_report else f"Report: {out / 'report.html'}")
 
 
+@click.command()
+@click.argument("specs", nargs=-1, type=Path)
+@data_option()
+@click.option(
+    "--out",
+    type=Path,
+    help="The results folder; for a suite, the folder that holds one for each spec.",
+)
+@click.option("--junit", type=Path, help="Write the verdicts to this file as JUnit XML.")
+@no_report_option
+@click.option(
+    "--time-limit", default=600.0, help="Seconds that R may take for one fit.", show_default=True
+)
 def validate(
-    *specs: Path,
-    data: str | None = None,
-    out: Path | None = None,
-    junit: Path | None = None,
-    no_report: bool = False,
-    time_limit: float = 600,
+    specs: tuple[Path, ...],
+    data: str | None,
+    out: Path | None,
+    junit: Path | None,
+    no_report: bool,
+    time_limit: float,
 ) -> int:
     """Run specs in Python and in R, and compare every table.
 
-    Args:
-        specs: YAML files, or folders of them.
-        data: A file or glob to read in place of the specs' own.
-        out: The results folder; for a suite, the folder that holds one for each spec.
-        junit: Write the verdicts to this file as JUnit XML.
-        no_report: Write the tables only.
-        time_limit: Seconds that R may take for one fit.
+    SPECS are YAML files, or folders of them.
     """
     from eigenspec.validation.junit import write_junit
 
@@ -90,12 +114,13 @@ def validate(
     return next((status for status in (2, 1, 3) if status in statuses), 0)
 
 
-def check(spec: Path, /, *, data: str | None = None) -> None:
+@click.command()
+@click.argument("spec", type=Path)
+@data_option()
+def check(spec: Path, data: str | None) -> None:
     """Check a spec against its data's column names, without fitting.
 
-    Args:
-        spec: The YAML file.
-        data: A file or glob to read in place of the spec's own.
+    SPEC is the YAML file.
     """
     from eigenspec.results.provenance import input_paths
     from eigenspec.running.session import Session
@@ -112,20 +137,26 @@ def check(spec: Path, /, *, data: str | None = None) -> None:
         )
 
 
+@click.command()
+@click.argument("results", type=Path)
+@click.argument("data", nargs=-1)
+@click.option(
+    "--out",
+    type=Path,
+    help="The folder for the scores and predictions. Default: the results' name with -scores.",
+)
+@click.option(
+    "--rows",
+    type=click.Choice(["csv", "parquet"]),
+    help="Their format. Default: csv, or GeoTIFF for a raster.",
+)
 def apply(
-    results: Path,
-    *data: str,
-    out: Path | None = None,
-    rows: Literal["csv", "parquet"] | None = None,
+    results: Path, data: tuple[str, ...], out: Path | None, rows: Literal["csv", "parquet"] | None
 ) -> None:
     """Score new data with a saved run.
 
-    Args:
-        results: A folder that `run` wrote.
-        data: The new files or glob, or a YAML file whose `data` says how to read them.
-        out: The folder to write the scores and predictions to. Default: the results folder's name
-            with `-scores`.
-        rows: Their format. Default: csv, or GeoTIFF for a raster.
+    RESULTS is a folder that `run` wrote. DATA are the new files or a glob, or a YAML file whose
+    `data` says how to read them.
     """
     from eigenspec import api
     from eigenspec.results.folder import named

@@ -1,19 +1,25 @@
 """Commands that lead out of eigenspec: export and new-plugin."""
 
 from pathlib import Path
-from typing import Literal
+
+import click
+
+from eigenspec.cli.analysing import data_option
 
 
-def export(
-    results: Path, /, *, to: Literal["r", "xlsx"], out: Path | None = None, data: str | None = None
-) -> None:
-    """Write a run as an R script with .rds objects, or as one workbook.
+@click.command()
+@click.argument("results", type=Path)
+@click.option("--to", type=click.Choice(["r", "xlsx"]), required=True, help="The form to write.")
+@click.option(
+    "--out",
+    type=Path,
+    help="The new folder for R, or the new workbook. Default: beside the results.",
+)
+@data_option("For R, the run's data, if it has moved since.")
+def export(results: Path, to: str, out: Path | None, data: str | None) -> None:
+    """Write a run as an R script with .rds objects, or a workbook.
 
-    Args:
-        results: A folder that `run` wrote.
-        to: The form to write.
-        out: The new folder for R, or the new workbook. Default: beside the results.
-        data: For R, the run's data, if it has moved since.
+    RESULTS is a folder that `run` wrote.
     """
     from eigenspec.export import to_r, to_xlsx
 
@@ -30,12 +36,13 @@ def export(
             print(line.removeprefix("# "))
 
 
-def new_plugin(name: str, /, *, in_r: bool = False) -> None:
+@click.command()
+@click.argument("name")
+@click.option("--in-r", is_flag=True, help="Write the method in R alone.")
+def new_plugin(name: str, in_r: bool) -> None:
     """Write an installable, tested plugin project into ./NAME.
 
-    Args:
-        name: What specs will call the method.
-        in_r: Write the method in R alone.
+    NAME is what specs will call the method.
     """
     from eigenspec.scaffold import write_project
     from eigenspec.testing import example_data
@@ -45,6 +52,3 @@ def new_plugin(name: str, /, *, in_r: bool = False) -> None:
     print(f"Wrote {project}, with a working method. Its README.md says what to change. Next:")
     print(f"  cd {project}\n  pip install --editable . pytest")
     print("  eigenspec validate example.yaml\n  pytest")
-
-
-COMMANDS: list[object] = [export, new_plugin]

@@ -4,17 +4,17 @@ import json
 import sys
 import textwrap
 
+import click
+
 from eigenspec.registry import registry
 
 HEADINGS = {"method": "Analyses", "step": "Preparation steps"}
 
 
-def methods(name: str | None = None, /) -> None:
-    """List the methods and preparation steps, or show one's options.
-
-    Args:
-        name: A method or step.
-    """
+@click.command()
+@click.argument("name", required=False)
+def methods(name: str | None) -> None:
+    """List the methods and preparation steps, or show one's options."""
     if name is not None:
         _describe(name)
         return
@@ -53,6 +53,7 @@ def _describe(name: str) -> None:
         print(f"R reference: {declared.reference.call}")
 
 
+@click.command()
 def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
     from eigenspec.spec.schema import spec_schema

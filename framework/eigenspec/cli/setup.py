@@ -5,6 +5,8 @@ from importlib.metadata import requires
 from importlib.util import find_spec
 from pathlib import Path
 
+import click
+
 from eigenspec.cli.analysing import run
 from eigenspec.errors import InputError, RUnavailableError
 from eigenspec.registry import registry
@@ -24,11 +26,12 @@ def shipped_specs() -> Path:
     return package / "_specs" if (package / "_specs").is_dir() else package.parents[1] / "specs"
 
 
-def demo(name: str = MAIN_DEMO, /) -> None:
-    """Copy a shipped spec and its simulated data into this folder, and run it.
+@click.command()
+@click.argument("name", default=MAIN_DEMO)
+def demo(name: str) -> None:
+    """Copy a shipped spec and its simulated data here, and run it.
 
-    Args:
-        name: Which one. Default: air-quality.
+    NAME says which one. Default: air-quality.
     """
     shipped = shipped_specs()
     names = sorted(path.stem for path in shipped.glob("*.yaml"))
@@ -50,12 +53,13 @@ def demo(name: str = MAIN_DEMO, /) -> None:
     except OSError as error:
         raise InputError(f"cannot copy the demo here: {error.strerror}.") from None
     print(f"Copied {name}.yaml and its data. Running it:\n")
-    run(Path(f"{name}.yaml"))
+    click.get_current_context().invoke(run, spec=Path(f"{name}.yaml"), data=None)
     print(f"\nCompare with R: eigenspec validate {name}.yaml")
     if others := [other for other in names if other != name]:
         print(f"Other demos: {', '.join(others)}")
 
 
+@click.command()
 def doctor() -> None:
     """Say what is installed, and how to mend what is not."""
     from eigenspec.results.provenance import versions
@@ -98,11 +102,17 @@ def _line(present: bool, what: str, mend: str = "") -> None:
     print(f"  ok       {what}" if present else f"  missing  {what}: {mend}")
 
 
-def install(*, force: bool = False) -> None:
-    """Set up a private R for validation: about 340 MB to fetch and 1.5 GB on disk.
+@click.group()
+def r() -> None:
+    """Manage eigenspec's private R."""
 
-    Args:
-        force: Install again even if it is already there.
+
+@r.command()
+@click.option("--force", is_flag=True, help="Install again even if it is already there.")
+def install(force: bool) -> None:
+    """Set up a private R for validation.
+
+    It takes about 340 MB to fetch, and 1.5 GB on disk.
     """
     from eigenspec.rbridge.client import shared_r
     from eigenspec.rbridge.installation import install_r

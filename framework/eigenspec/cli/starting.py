@@ -1,7 +1,9 @@
 """The command that writes a first spec."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
+
+import click
 
 from eigenspec.errors import InputError
 from eigenspec.wording import counted, listed
@@ -12,27 +14,19 @@ if TYPE_CHECKING:
 MOST_SHOWN = 60
 
 
-def init(
-    *data: Path,
-    out: Path | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: Literal[".", ","] | None = None,
-    header: int | None = None,
-    footer: int | None = None,
-) -> None:
+@click.command()
+@click.argument("data", nargs=-1, type=Path)
+@click.option("--out", type=Path, help="The spec to write. Default: the data's name with .yaml.")
+@click.option("--sheet", help="The sheet of a workbook, or the table in an .RData or zip file.")
+@click.option("--encoding", help="The text encoding.")
+@click.option("--separator", help="One character, `tab` or `spaces`.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@click.option("--header", type=int, help="The line that holds the column names; 0 if none does.")
+@click.option("--footer", type=int, help="How many lines to ignore at the end.")
+def init(data: tuple[Path, ...], out: Path | None, **layout: str | int | None) -> None:
     """Look at a data file, and write a starter spec for it.
 
-    Args:
-        data: A file, a glob or several files.
-        out: The spec to write. Default: the data's name with `.yaml`.
-        sheet: The sheet of a workbook, or the table in an .RData or zip file.
-        encoding: The text encoding.
-        separator: One character, `tab` or `spaces`.
-        decimal: The decimal mark.
-        header: The line that holds the column names; 0 if none does.
-        footer: How many lines to ignore at the end.
+    DATA is a file, a glob or several files.
     """
     from eigenspec.contract.options import DataFile
     from eigenspec.spec.document import Document
@@ -45,8 +39,7 @@ def init(
     out = out or Path(f"{name_of(data)}.yaml")
     if out.exists():
         raise InputError(f"{out} already exists, and is untouched. Name another with `--out`.")
-    given = {"path": data, "sheet": sheet, "encoding": encoding, "separator": separator,
-             "decimal": decimal, "header": header, "footer": footer}  # fmt: skip
+    given = {"path": data, **layout}
     try:
         found = survey(validated(DataFile, given, Document(None), (), Path()))
     except InputError as error:
@@ -93,6 +86,3 @@ def _show(found: "Survey") -> None:
         print(f"Suspect code: {shown}, {counted(times, 'time')} in {listed(names, 5)}.")
     for word, name in found.strays.items():
         print(f"A word among numbers: {word!r} in {name!r}.")
-
-
-COMMANDS = [init]

@@ -78,7 +78,7 @@ def fingerprinting(paths: list[Path]) -> Iterator[Begun]:
         thread.shutdown(cancel_futures=True)
 
 
-def record_of(inputs: list[Path], begun: Begun = {}) -> dict[str, Any]:
+def record_of(inputs: list[Path], begun: Begun) -> dict[str, Any]:
     def of(path: Path) -> dict[str, Any]:
         job = begun.get(path)
         return job.result() if job and not job.cancel() else fingerprint(path)
