@@ -43,9 +43,9 @@ def batches(x: Array, start: Array, stop: Array) -> Iterator[Batch]:
     limits = sorted({*backwards.tolist(), *even.tolist()})
     for first, last in pairwise(limits):
         starts, stops = start[first:last] - start[first], stop[first:last] - start[first]
-        apart, edges = np.searchsorted(starts, stops).tolist(), [0]
+        apart, edges = np.searchsorted(starts, stops), [0]
         while edges[-1] < len(starts):
-            edges.append(apart[edges[-1]])
+            edges.append(apart.item(edges[-1]))
         yield Batch(x[start[first] : stop[last - 1]], starts, stops, np.array(edges))
 
 

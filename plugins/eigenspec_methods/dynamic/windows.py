@@ -157,15 +157,16 @@ def windows_of(rows: Rows, options: Any) -> Windows:
     require_squarable(x.T, options.columns)
     before = np.concatenate([[0], np.cumsum(complete)])
 
+    runs = runs_of(position[order])
+    cycles = {position[order[run.start]]: order[run] for run in runs}
     if isinstance(options.window, int):
         opens, expected = None, np.full(len(ticks), options.window)
     else:
         opens = span_for(options.window, line.dated, "window").before(ticks)
         step = span_for(options.step, True, "step") if options.step else commonest_step(ticks)
-        expected = _expected(ticks, opens, position, step, options.cycle)
+        expected = _expected(ticks, opens, cycles, step, options.cycle)
     start, stop, reach = (np.empty(len(ticks), np.int64) for _ in range(3))
-    for run in runs_of(position[order]):
-        own = order[run]
+    for run, own in zip(runs, cycles.values(), strict=True):
         if opens is None:
             first = np.maximum(0, np.arange(len(own)) + 1 - options.window)
             reach[own] = ticks[own] - ticks[own[first]]
@@ -176,8 +177,13 @@ def windows_of(rows: Rows, options: Any) -> Windows:
     return Windows(line, position, order, x.T, start, stop, expected, reach)
 
 
-def _expected(ticks: Array, opens: Array, position: Array, step: Span, cycle: str | None) -> Array:
-    """How many stamps of the regular grid lie in (open, tick], at the tick's place in the cycle."""
+def _expected(
+    ticks: Array, opens: Array, cycles: dict[int, Array], step: Span, cycle: str | None
+) -> Array:
+    """How many stamps of the regular grid lie in (open, tick], at the tick's place in the cycle.
+
+    `cycles` has the positions of the ticks at each place.
+    """
     if step.ticks and not cycle:
         return -((opens - ticks) // step.ticks)
     first, last = ((end - ticks[0]) // step.typical_ticks for end in (opens.min(), ticks[-1]))
@@ -186,8 +192,8 @@ def _expected(ticks: Array, opens: Array, position: Array, step: Span, cycle: st
     )
     grid = step.grid(ticks, np.arange(first - 1, last + 2))
     places, expected = cycle_positions(grid, cycle), np.empty(len(ticks), np.int64)
-    for place in np.flatnonzero(np.bincount(position)):
-        own, stamps = np.flatnonzero(position == place), grid[places == place]
+    for place, own in cycles.items():
+        stamps = grid.compress(places == place)
         ends, starts = (np.searchsorted(stamps, at[own], side="right") for at in (ticks, opens))
         expected[own] = ends - starts
     return expected

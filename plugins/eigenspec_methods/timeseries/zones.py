@@ -56,7 +56,7 @@ def instants_of(clock: pl.Series, zone: str, second: bool = False) -> pl.Series:
 def repeats(stamps: Stamps, series: Array) -> pl.Series:
     """Marks the stamps in the second pass of a repeated hour. `series` tells the series apart."""
     if stamps.instants is None:
-        return pl.repeat(False, len(stamps.clock), eager=True)
+        return pl.Series([False]).new_from_index(0, len(stamps.clock))
     if stamps.zone:
         return (stamps.instants != instants_of(stamps.clock, stamps.zone)).fill_null(False)
     frame = pl.DataFrame({"clock": stamps.clock, "instant": stamps.instants, "series": series})
