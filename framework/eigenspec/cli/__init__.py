@@ -11,6 +11,8 @@ import click
 from eigenspec.cli import analysing, extending, listing, setup, starting
 from eigenspec.errors import EigenspecError
 
+LIBRARIES = {"eigenspec", "eigenspec_methods", "numpy", "polars", "pyarrow", "pydantic"}
+
 
 class _InOrder(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -67,5 +69,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = execute(sys.argv[1:])
+    # Python would take the libraries apart on its way out. A frozen cycle keeps them whole.
+    modules = (m for name, m in sys.modules.copy().items() if name.partition(".")[0] in LIBRARIES)
+    kept: list[object] = [vars(module).copy() for module in modules]
+    kept.append(kept)
     gc.freeze()
     sys.exit(status)

@@ -187,7 +187,8 @@ class Chunk:
         import polars as pl
 
         added = [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
-        rest = pl.DataFrame(added) if self._rest is None else self._rest.with_columns(added)
+        held = {} if self._rest is None else self._rest.to_dict()
+        rest = pl.DataFrame(list((held | {series.name: series for series in added}).values()))
         index = {name: at for name, at in self._index.items() if name not in columns}
         return Chunk(self._block, index, rest)
 

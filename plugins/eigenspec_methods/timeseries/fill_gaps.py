@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -62,17 +62,16 @@ def _changes(rows: Rows, options: FillOptions) -> Changes:
 
 def _grids(frame: pl.DataFrame, line: Timeline, options: FillOptions) -> list[tuple[Span, Array]]:
     """Each series' step, and its rows' positions on that grid."""
-    if options.step:
-        common = span_for(options.step, line.dated, "step")
-    else:
-        common = commonest_step(line.ticks, np.diff(line.series) == 0)
+    stated = span_for(options.step, line.dated, "step") if options.step else None
+    shared = cache(lambda: stated or commonest_step(line.ticks, np.diff(line.series) == 0))
 
     def grid(run: slice) -> tuple[Span, Array]:
         ticks = line.ticks[run]
-        own = not options.step and len(ticks) >= FEWEST_FOR_OWN_STEP
-        for step in (commonest_step(ticks), common) if own else (common,):
-            if (positions := step.positions(ticks)) is not None:
-                return step, positions
+        own = not stated and len(ticks) >= FEWEST_FOR_OWN_STEP
+        if own and (positions := (step := commonest_step(ticks)).positions(ticks)) is not None:
+            return step, positions
+        if (positions := (common := shared()).positions(ticks)) is not None:
+            return common, positions
         phase = ticks % common.typical_ticks
         stray = int(np.argmax(phase != np.sort(phase)[len(phase) // 2]))
         where = row_named(frame, options.by, int(line.rows[run][stray]), ticks[stray], line.dated)
