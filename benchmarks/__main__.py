@@ -25,6 +25,8 @@ def line(row: Row) -> str:
         notes.append(f"target {target}: {'met' if ratio >= row.target else '**missed**'}")
     elif ratio < 1 and not row.floor:
         notes.append("**slower**")
+    if row.rounds[1:]:
+        notes.append(f"{len(row.rounds)} rounds, from {row.rounds[0]:.2f} to {row.rounds[-1]:.2f}")
     cells = [
         f"{row.ours.seconds:.3g}", f"{row.theirs.seconds:.3g}",
         f"{ratio:.{2 if ratio < 10 else 0}f}",

@@ -46,8 +46,8 @@ def fourth_moment_arithmetic(table: np.ndarray) -> None:
     _on_every_core(multiply, range(CORES))
 
 
-def parsing_and_decompositions(columns: list[str], variables: int, pattern: str) -> None:
-    """pyarrow parses the files, and LAPACK decomposes a matrix for each row of one of them."""
+def parsing(columns: list[str], pattern: str) -> None:
+    """pyarrow parses these columns of the files."""
     from pyarrow import csv
 
     def parse(path: str) -> int:
@@ -57,7 +57,4 @@ def parsing_and_decompositions(columns: list[str], variables: int, pattern: str)
         )
         return csv.read_csv(path, reading, None, converting).num_rows
 
-    windows = max(_on_every_core(parse, glob(pattern)))  # noqa: PTH207
-    samples = np.random.default_rng(0).standard_normal((64, variables, 45))
-    matrices = np.broadcast_to(samples @ samples.mT, (windows // 64, 64, variables, variables))
-    _on_every_core(np.linalg.eigh, np.array_split(matrices, CORES))
+    _on_every_core(parse, glob(pattern))  # noqa: PTH207

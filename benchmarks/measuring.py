@@ -42,6 +42,8 @@ class Row:
     # The least that their time over ours may be.
     target: float | None = None
     problem: str = ""
+    # Each round's ratio, in rising order. The times are those of the median round.
+    rounds: Sequence[float] = ()
 
 
 def timed(command: Sequence[Any], budget: float = 0, **environment: str) -> Measured:
@@ -102,11 +104,7 @@ class Contest:
         if not files:
             timed([*self.python, "simulate", self.size, self.files, self.reply])
         for mode in scenario.modes:
-            ours = (
-                self._ours_as_command()
-                if mode == "command"
-                else self._run([*self.python, "ours", mode], mode)
-            )
+            ours = self._ours(mode)
             peers = [
                 (at, peer)
                 for at, peer in enumerate(scenario.peers)
@@ -129,13 +127,26 @@ class Contest:
                     target,
                 )
                 try:
-                    theirs = self._peer(at, peer, mode)
+                    rounds = scenario.rounds if target and self.budget else 1
+                    pairs = [(ours, self._peer(at, peer, mode))]
+                    pairs += [
+                        (self._ours(mode), self._peer(at, peer, mode)) for _ in range(rounds - 1)
+                    ]
                 except RuntimeError as error:
                     yield replace(
                         row, problem=f"did not run: {str(error).strip().splitlines()[-1:]}"
                     )
                 else:
-                    yield replace(row, theirs=theirs, problem=self._gap(ours, theirs, peer))
+                    pairs.sort(key=lambda pair: pair[1].seconds / pair[0].seconds)
+                    mine, theirs = pairs[(len(pairs) - 1) // 2]
+                    ratios = [other.seconds / own.seconds for own, other in pairs]
+                    problem = self._gap(mine, theirs, peer)
+                    yield replace(row, ours=mine, theirs=theirs, problem=problem, rounds=ratios)
+
+    def _ours(self, mode: str) -> Measured:
+        if mode == "command":
+            return self._ours_as_command()
+        return self._run([*self.python, "ours", mode], mode)
 
     def _peer(self, at: int, peer: Peer | RPeer, mode: str) -> Measured:
         if mode == "command" and at in self.slow and not getattr(peer, "writes", False):

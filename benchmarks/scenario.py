@@ -69,3 +69,5 @@ class Scenario:
     command: Sequence[str] = ("run", "SPEC", "--no-report", "--out", "OUT")
     # How long commands may be repeated for, if a close ratio deserves more than the usual.
     repeat_seconds: float | None = None
+    # How often eigenspec and a peer with a target take turns, where one turn cannot settle it.
+    rounds: int = 1

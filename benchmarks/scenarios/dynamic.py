@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.floors import parsing_and_decompositions
+from benchmarks.floors import parsing
 from benchmarks.scenario import Peer, RPeer, Scenario
 
 WINDOW_DAYS, FEWEST_ROWS = 45, 36
@@ -242,7 +242,7 @@ R_HENZE_ZIRKLER = """n <- nrow(w); p <- ncol(w); b2 <- ((2 * p + 1) * n / 4)^(2 
   1 + 2 * sum(exp(-b2 / 2 * dist(z)^2)) / n + n * (1 + 2 * b2)^(-p / 2) -
     2 * (1 + b2)^(-p / 2) * sum(exp(-b2 / (2 + 2 * b2) * rowSums(z^2)))"""
 R_LAGGED = "function(d) eigen(cor(embed(as.matrix(d[-1]), 3)), TRUE, TRUE)$values"
-MONITOR_FLOOR = partial(parsing_and_decompositions, USED, len(POLLUTANTS))
+MONITOR_FLOOR = partial(parsing, USED)
 ON_TIME = {"columns": POLLUTANTS, "time": "time"}
 
 SCENARIOS = [
@@ -255,7 +255,7 @@ SCENARIOS = [
         [
             Peer("NumPy loop", numpy_loop, target=5),
             Peer("NumPy batched", numpy_windows, writes=True),
-            Peer("NumPy batched, means only", means_only, floor=True),
+            Peer("NumPy batched, means only", means_only),
             RPeer("prcomp loop", r_windows(WINDOW_DAYS, PRCOMP), target=25),
         ],
     ),
@@ -301,11 +301,12 @@ SCENARIOS = [
         [
             Peer("pandas, SciPy and batched NumPy", pandas_pipeline, "path", 2, writes=True),
             RPeer("base R", R_PIPELINE),
-            Peer("parsing and decompositions alone", MONITOR_FLOOR, "path", floor=True),
+            Peer("parsing alone", MONITOR_FLOOR, "path", floor=True),
         ],
         takes="path",
         judged=2,
         repeat_seconds=4,
+        rounds=15,
     ),
     Scenario(
         "normality on windows",

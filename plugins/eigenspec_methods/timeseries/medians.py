@@ -35,10 +35,10 @@ def group_medians(rows: Array, sizes: Array) -> Callable[[Array], Array]:
             lines.sort(axis=1)
             width = lines.shape[1]
             absent = np.bincount(np.flatnonzero(np.isnan(lines)) // width, minlength=len(lines))
-            first, span = np.arange(0, lines.size, width), np.maximum(0, width - 1 - absent)
-            lower, upper = lines.take(first + span // 2), lines.take(first + (span + 1) // 2)
+            span = np.maximum(0, width - 1 - absent)
+            lower = np.arange(0, lines.size, width) + (span >> 1)
             with np.errstate(invalid="ignore"):
-                found[groups] = lower / 2 + upper / 2
+                found[groups] = lines.take(lower) * 0.5 + lines.take(lower + (span & 1)) * 0.5
         return found
 
     return medians
