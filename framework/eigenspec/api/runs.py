@@ -102,9 +102,13 @@ class Run(Mapping[str, Fit]):
     def _writers(self, folder: Path) -> Iterator[Callable[[], None]]:
         """The jobs that write the fits and their tables, which can run side by side."""
         yield partial(save_fits, folder, self.fitted)
-        for step, models in self._models.items():
-            for name in table_names(models):
-                yield partial(write_table, folder / step / f"{name}.csv", stacked(models, name))
+        tables = [
+            (models, name) for models in self._models.values() for name in table_names(models)
+        ]
+        # The longest go first, so that none is left to finish alone.
+        tables.sort(key=lambda pair: -len(pair[0][0].result.tables.get(pair[1], ())))
+        for models, name in tables:
+            yield partial(write_table, folder / models[0].id / f"{name}.csv", stacked(models, name))
         for name, table in self.fitted.comparisons.items():
             yield partial(write_table, folder / "comparisons" / f"{name}.csv", table)
 

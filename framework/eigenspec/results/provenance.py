@@ -59,7 +59,7 @@ def fingerprint(path: Path) -> dict[str, Any]:
     size = path.stat().st_size
     with path.open("rb") as file:
         if size <= WHOLLY_HASHED_BYTES:
-            key, digest = "sha256", hashlib.file_digest(file, "sha256")
+            key, digest = "sha256", hashlib.sha256(file.read())
         else:
             key, digest = "sampled_sha256", hashlib.sha256()
             for number in range(SAMPLES):
