@@ -11,7 +11,7 @@ from eigenspec.api.runs import Run
 from eigenspec.engine.executor import Executor, cores
 from eigenspec.reading.head_start import HeadStart
 from eigenspec.results.folder import check_destination
-from eigenspec.results.provenance import fingerprinting, input_paths
+from eigenspec.results.provenance import input_paths
 from eigenspec.results.saved import load_fits
 from eigenspec.running.files import Files
 from eigenspec.running.session import Session
@@ -58,10 +58,8 @@ def run(
         client: A Dask client to run on.
     """
     session = open_session(spec, data, client, out)
-    if out is None:
-        return Run(session.fit(), session)
-    with fingerprinting(input_paths(session)) as begun:
-        result = Run(session.fit(for_figures=report), session, fingerprints=begun)
+    result = Run(session.fit(for_figures=out is not None and report), session)
+    if out is not None:
         result.save(out, report=report)
     return result
 

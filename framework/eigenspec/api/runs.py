@@ -15,8 +15,7 @@ from eigenspec.engine.executor import in_threads
 from eigenspec.errors import InputError
 from eigenspec.rbridge.client import TIME_LIMIT_SECONDS
 from eigenspec.report.page import Report, cautions_of
-from eigenspec.results.folder import replacing
-from eigenspec.results.provenance import Begun, input_paths, record_of, resolved_spec
+from eigenspec.results.provenance import input_paths, recorded, resolved_spec
 from eigenspec.results.saved import save_fits
 from eigenspec.results.tables import stacked, table_names, write_rows, write_table
 from eigenspec.running.fitted import Fitted
@@ -39,10 +38,8 @@ class Run(Mapping[str, Fit]):
         fitted: Fitted,
         session: Session | None = None,
         folder: Path | None = None,
-        fingerprints: Begun | None = None,
     ) -> None:
         self.fitted, self.session, self.folder = fitted, session, folder
-        self._fingerprints = fingerprints or {}
         self.validation: Validation | None = None
         self._models = {**{step.model.id: [step.model] for step in fitted.steps}, **fitted.analyses}
         self._drawing_faults: list[tuple[str, str]] = []
@@ -77,9 +74,8 @@ class Run(Mapping[str, Fit]):
         """Write the results folder, whole or not at all."""
         session, started = live(self.session), time.perf_counter()
         inputs = input_paths(session)
-        origins = record_of(inputs, self._fingerprints)
-        record = {"spec": resolved_spec(session), **origins, "seconds": session.seconds}
-        with replacing(Path(out), inputs, record) as folder:
+        record: dict[str, Any] = {"spec": resolved_spec(session), "seconds": session.seconds}
+        with recorded(Path(out), inputs, record) as folder:
             for _ in in_threads(call, self._writers(folder)):
                 pass
             for step in self._models if session.spec.output.rows != "none" else ():
@@ -127,8 +123,8 @@ class Run(Mapping[str, Fit]):
             raise InputError("none of this run's analyses can score new rows.")
         files.context.usage.repeated = len(scorings) > 1
         paths = [file.path for opened in files.opened.values() for file in opened.files]
-        record = {"applied": str(self.folder or ""), **record_of(paths, {})}
-        with replacing(Path(out), [*paths, *filter(None, [self.folder])], record) as folder:
+        record = {"applied": str(self.folder or "")}
+        with recorded(Path(out), paths, record, self.folder) as folder:
             written = {write_rows(folder / stem, s, rows): s for stem, s in scorings.items()}
             if not any(scoring.lines for scoring in written.values()):
                 raise InputError(f"no row could be scored. {next(iter(written.values())).outcome}")

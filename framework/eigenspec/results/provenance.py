@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import platform
 import sys
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from eigenspec.contract.options import DataFile
-from eigenspec.engine.executor import in_threads
 from eigenspec.reading.source import find_files
+from eigenspec.results.folder import replacing
 from eigenspec.results.saved import written_options
 from eigenspec.running.session import Session
 from eigenspec.spec.loader import Section
@@ -25,8 +25,8 @@ LIBRARIES = ("eigenspec", "numpy", "scipy", "polars", "pyarrow")
 # Hashing all of a larger file would take as long as analysing it, so it is sampled.
 WHOLLY_HASHED_BYTES = 1 << 25
 SAMPLES, SAMPLE_BYTES = 128, 1 << 16
-
-Begun = Mapping[Path, Future[dict[str, Any]]]
+# Each read waits for Python's lock, so they are far longer than `hashlib.file_digest` makes them.
+HASHED_AT_ONCE = 1 << 22
 
 
 def versions() -> dict[str, str]:
@@ -59,7 +59,9 @@ def fingerprint(path: Path) -> dict[str, Any]:
     size = path.stat().st_size
     with path.open("rb") as file:
         if size <= WHOLLY_HASHED_BYTES:
-            key, digest = "sha256", hashlib.sha256(file.read())
+            key, digest = "sha256", hashlib.sha256()
+            while block := file.read(HASHED_AT_ONCE):
+                digest.update(block)
         else:
             key, digest = "sampled_sha256", hashlib.sha256()
             for number in range(SAMPLES):
@@ -69,25 +71,23 @@ def fingerprint(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def fingerprinting(paths: list[Path]) -> Iterator[Begun]:
-    """Hashes the files on a thread of its own meanwhile."""
-    thread = ThreadPoolExecutor(1)
+def recorded(
+    folder: Path, inputs: list[Path], record: dict[str, Any], source: Path | None = None
+) -> Iterator[Path]:
+    """`replacing`, with the time, versions and fingerprints added to the record.
+
+    `source` is a results folder that was read, and so must not be replaced.
+    """
+    hashing = ThreadPoolExecutor(1)
     try:
-        yield {path: thread.submit(fingerprint, path) for path in paths}
+        jobs = [hashing.submit(fingerprint, path) for path in inputs]
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        record |= {"created": created, "versions": versions()}
+        with replacing(folder, [*inputs, *filter(None, [source])], record) as draft:
+            yield draft
+            record["inputs"] = [job.result() for job in jobs]
     finally:
-        thread.shutdown(cancel_futures=True)
-
-
-def record_of(inputs: list[Path], begun: Begun) -> dict[str, Any]:
-    def of(path: Path) -> dict[str, Any]:
-        job = begun.get(path)
-        return job.result() if job and not job.cancel() else fingerprint(path)
-
-    return {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": versions(),
-        "inputs": list(in_threads(of, inputs)),
-    }
+        hashing.shutdown(cancel_futures=True)
 
 
 def resolved_spec(session: Session) -> dict[str, Any]:
