@@ -10,6 +10,8 @@ SPEC_DEPTH = 20
 SPEC_NODES = 200_000
 FOR_EACH_FITS = 200
 BY_LEVELS = 10_000
+# How long R may take for one fit, unless told otherwise.
+R_SECONDS = 600.0
 
 # A solver holds its input, a working copy and its output.
 COPIES = 3

@@ -1,7 +1,9 @@
+import hashlib
 import io
 import json
 import sys
 import threading
+from pathlib import Path
 
 import jsonschema
 import pandas as pd
@@ -11,6 +13,7 @@ import yaml
 import eigenspec
 from eigenspec.cli.setup import shipped_specs
 from eigenspec.engine.progress import progress
+from eigenspec.results import provenance
 
 SPEC = """\
 data:
@@ -186,3 +189,17 @@ def test_the_clock_of_a_progress_bar_runs_while_nothing_is_done(monkeypatch):
     with progress("Asking R", 2, " fits") as advance:
         advance(0, "the slow fit")
         assert shown.wait(30)
+
+
+def test_a_second_data_option_does_not_replace_the_first(cli, spec):
+    status, printed = cli("run", spec, "--data", "a.csv", "--data", "b.csv")
+    assert (status, "give it once" in printed) == (2, True)
+
+
+def test_inputs_are_fingerprinted_whole(cli, spec, folder, monkeypatch):
+    monkeypatch.setattr(provenance, "HASHED_AT_ONCE", 1000)
+    assert cli("run", spec, "--no-report", "--out", "out")[0] == 0
+    inputs = json.loads((folder / "out" / "run.json").read_text())["inputs"]
+    assert max(entry["bytes"] for entry in inputs) > 2000
+    for entry in inputs:
+        assert entry["sha256"] == hashlib.sha256(Path(entry["path"]).read_bytes()).hexdigest()

@@ -92,13 +92,14 @@ def test_fits_display_in_a_notebook_and_a_terminal(measures):
         ("execute(['methods']); execute(['--help'])", "numpy pydantic polars"),
         (
             "execute(['run', 'spec.yaml', '--no-report'])",
-            "dask distributed rpy2 matplotlib pandas sklearn",
+            "dask distributed rpy2 matplotlib pandas sklearn pyarrow.compute",
         ),
     ],
 )
 def test_only_what_is_needed_is_imported(measures, folder, call, absent):
     measures.to_csv("d.csv", index=False)
-    (folder / "spec.yaml").write_text("data: d.csv\nanalyses: [{method: pca}, {method: factor}]")
+    analyses = "[{method: pca, by: site}, {method: factor}]"
+    (folder / "spec.yaml").write_text(f"data: d.csv\nanalyses: {analyses}")
     script = f"import sys; from eigenspec.cli import execute; {call}; print(*sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True

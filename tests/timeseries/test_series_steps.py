@@ -245,3 +245,23 @@ def test_group_medians_are_those_of_each_group_alone(groups, random):
     column[rows] = flat
     found = group_medians(rows, np.array([len(group) for group in groups], np.intp))(column)
     np.testing.assert_array_equal(found, [pd.Series(group).median() for group in groups])
+
+
+def test_medians_of_long_ordered_series_that_start_and_end_apart(prepare):
+    generator, hours = np.random.default_rng(0), pd.date_range("2024-01-01", periods=4000, freq="h")
+    times = np.concatenate([hours[500:], hours[:2500], hours[::2]])
+    values = np.where(generator.random(len(times)) < 0.3, np.nan, generator.random(len(times)))
+    table = pd.DataFrame({"time": times, "x": values})
+    frame, _ = prepare(table, {"method": "aggregate", "columns": "x", "by": "time"})
+    expected = table.groupby("time")["x"].median()
+    assert frame["time"].to_list() == list(expected.index)
+    np.testing.assert_array_equal(frame["x"], expected)
+
+
+def test_filling_leaves_the_callers_frame_alone(prepare):
+    values = np.array([1, np.nan, 3, 4])
+    table = pl.DataFrame({"time": range(4), "x": pl.Series(values, nan_to_null=True)})
+    frame, _ = prepare(table, step("fill_gaps"))
+    assert frame["x"].to_list() == [1, 2, 3, 4]
+    assert table["x"][1] is None
+    assert np.isnan(values[1])

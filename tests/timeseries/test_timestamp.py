@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import eigenspec
+from eigenspec_methods.timeseries import parsing
 
 
 def stamp(columns="t", **options):
@@ -230,3 +231,14 @@ def test_hours_and_minutes_as_text_need_both_digits(prepare):
     assert frame["time"].to_list() == [datetime(2023, 2, 28, 18, 30)]
     with pytest.raises(eigenspec.InputError, match=r"holds 18\.3, which could be"):
         prepare(table("2023-02-28,18.3", header="d,h"), step, text=["h"])
+
+
+@pytest.mark.parametrize("order", ["kept", "shuffled"])
+def test_parts_with_gaps_across_blocks(monkeypatch, order):
+    monkeypatch.setattr(parsing, "PARTS_BLOCK_ROWS", 50)
+    times = pd.Series(pd.date_range("1968-02-27", periods=400, freq="1117s", unit="us"))
+    times = times.sample(frac=1, random_state=0) if order == "shuffled" else times
+    parts = np.array([getattr(times.dt, part[0]) for part in parsing.PARTS], float)
+    parts[2, 50:100] = parts[0, 7] = parts[5, 399] = np.nan
+    found = parsing.from_parts([pl.Series(part, nan_to_null=True) for part in parts])
+    np.testing.assert_array_equal(found.clock, times.mask(np.isnan(parts).any(axis=0)))

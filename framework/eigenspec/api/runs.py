@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from eigenspec.api.fits import Fit
 from eigenspec.engine.executor import in_threads
 from eigenspec.errors import InputError
-from eigenspec.rbridge.client import TIME_LIMIT_SECONDS
+from eigenspec.limits import R_SECONDS
 from eigenspec.report.page import Report, cautions_of
 from eigenspec.results.provenance import input_paths, recorded, resolved_spec
 from eigenspec.results.saved import save_fits
@@ -65,7 +65,7 @@ class Run(Mapping[str, Fit]):
         """Each caution, after the fits that it concerns."""
         return [*cautions_of(self.fitted.models), *self._drawing_faults]
 
-    def validate(self, time_limit: float = TIME_LIMIT_SECONDS) -> pd.DataFrame:
+    def validate(self, time_limit: float = R_SECONDS) -> pd.DataFrame:
         """R's verdict on each table. A later `save` puts them in the folder and the report."""
         self.validation = validate(live(self.session), time_limit=time_limit)
         return self.validation.table().to_pandas()

@@ -11,6 +11,7 @@ import click
 
 from eigenspec.cli.listing import warn_of_broken_plugins
 from eigenspec.errors import EigenspecError, InputError, RUnavailableError
+from eigenspec.limits import R_SECONDS
 from eigenspec.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -73,7 +74,10 @@ def run(
 @click.option("--junit", type=Path, help="Write the verdicts to this file as JUnit XML.")
 @no_report_option
 @click.option(
-    "--time-limit", default=600.0, help="Seconds that R may take for one fit.", show_default=True
+    "--time-limit",
+    default=R_SECONDS,
+    help="Seconds that R may take for one fit.",
+    show_default=True,
 )
 def validate(
     specs: tuple[Path, ...],

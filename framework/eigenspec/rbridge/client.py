@@ -22,10 +22,10 @@ from typing import Any
 import numpy as np
 
 from eigenspec.errors import RUnavailableError
+from eigenspec.limits import R_SECONDS
 from eigenspec.packing import pack, unpack
 from eigenspec.rbridge.installation import find_r
 
-TIME_LIMIT_SECONDS = 600.0
 WORKER = Path(__file__).with_name("worker.py")
 
 
@@ -58,7 +58,7 @@ class RProcess:
         script: Path | None,
         inputs: Mapping[str, Any],
         packages: Sequence[str] = (),
-        time_limit: float = TIME_LIMIT_SECONDS,
+        time_limit: float = R_SECONDS,
     ) -> Reply:
         with self._lock, tempfile.TemporaryDirectory(prefix="eigenspec-") as name:
             folder = Path(name)

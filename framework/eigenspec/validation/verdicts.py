@@ -14,7 +14,7 @@ from eigenspec.contract.checks import Check, Verdict
 from eigenspec.contract.result import Model, Table
 from eigenspec.engine.progress import progress
 from eigenspec.errors import InputError, RUnavailableError
-from eigenspec.rbridge.client import TIME_LIMIT_SECONDS, shared_r
+from eigenspec.limits import R_SECONDS
 from eigenspec.registry import registry
 from eigenspec.running.session import Session
 from eigenspec.running.views import ModelView
@@ -49,7 +49,7 @@ class Validation:
 
 
 def validate(
-    session: Session, ids: Sequence[str] = (), time_limit: float = TIME_LIMIT_SECONDS
+    session: Session, ids: Sequence[str] = (), time_limit: float = R_SECONDS
 ) -> Validation:
     fitted, validation = session.fitted, Validation()
     groups = [("step", [step.model]) for step in fitted.steps]
@@ -88,6 +88,8 @@ def _checks(
     versions: dict[str, str],
     time_limit: float,
 ) -> list[Check]:
+    from eigenspec.rbridge.client import shared_r
+
     checks: list[Check] = []
     if inputs is not None:
         try:

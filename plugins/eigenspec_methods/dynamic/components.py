@@ -122,9 +122,10 @@ def align(
             cosine = np.einsum("ij,ij->i", vectors, np.vstack([before, vectors[:-1]]))
             cosine[opens[block]] = np.nan
             if anchor:
-                vectors *= _anchored_signs(vectors, anchors[owners[block]], names)[:, None]
+                flips = _anchored_signs(vectors, anchors[owners[block]], names)
             else:
-                vectors *= _continuous_signs(vectors, cosine, names)[:, None]
+                flips = _continuous_signs(vectors, cosine, names)
+            vectors *= flips.repeat(len(names)).reshape(vectors.shape)
             _put(directions, fitted[block], vectors)
             cosines[fitted[block], component], before = np.abs(cosine), vectors[-1]
     return sizes, cosines
@@ -142,9 +143,10 @@ def _continuous_signs(vectors: Array, cosines: Array, names: Sequence[str]) -> A
 
 def _anchored_signs(vectors: Array, anchors: Array, names: Sequence[str]) -> Array:
     """±1 for each row, making its anchor positive. Where that is zero, the usual rule decides."""
-    anchor = vectors[np.arange(len(vectors)), anchors]
+    anchor = vectors.take(np.arange(0, vectors.size, len(names)) + anchors)
     result, silent = np.sign(anchor), np.abs(anchor) <= TIE
-    result[silent] = signs(vectors[silent].T, names)
+    if silent.any():
+        result[silent] = signs(vectors[silent].T, names)
     return result
 
 

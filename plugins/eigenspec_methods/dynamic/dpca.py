@@ -134,7 +134,9 @@ def _analyse(rows: Rows, options: DpcaOptions) -> tuple[Result, dict[str, Array]
 
     rotated = options.rotation == "varimax"
     names, times = numbered("F" if rotated else "PC", count), windows.times
-    means = np.array([found.shares.take(own, axis=0).mean(axis=0) for own in runs])
+    means = np.array(
+        [np.ones(len(own)) @ found.shares.take(own, axis=0) / len(own) for own in runs]
+    )
     mean = np.average(means, axis=0, weights=[len(own) for own in runs])
     swaps, flags = _swaps(windows, cosines, names)
     flagged = int(np.logical_or.reduce(list(flags.T)).sum())

@@ -91,7 +91,11 @@ def _groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
             rows = np.argsort(ticks, kind="stable")
             ticks = ticks[rows]
             starts = np.flatnonzero(np.append(True, ticks[1:] != ticks[:-1]))
-            return keys[rows[starts]], rows, np.diff(starts, append=len(rows))
+            return (
+                keys.to_series()[rows[starts]].to_frame(),
+                rows,
+                np.diff(starts, append=len(rows)),
+            )
     groups = _combined(keys.with_row_index(ROW), keys.columns, pl.col(ROW))
     lists = groups[ROW]
     rows, sizes = (s.to_numpy().astype(np.intp) for s in (lists.explode(), lists.list.len()))
