@@ -10,6 +10,7 @@ import sys
 import pandas as pd
 import pytest
 
+import eigenspec
 from eigenspec.api import runs
 from eigenspec.results import folder as results_folder
 
@@ -178,3 +179,11 @@ def test_what_cannot_fit_is_refused_under_a_cap_on_memory_and_time(data, options
     )
     assert "InputError" in done.stderr.splitlines()[-1]
     assert message in done.stderr
+
+
+def test_an_input_that_went_before_the_save_is_named(folder, earlier):
+    run = eigenspec.run("two.yaml")
+    (folder / "two.yaml").unlink()
+    with pytest.raises(eigenspec.InputError, match=r"cannot read .*two\.yaml"):
+        run.save("out", report=False)
+    assert contents(folder / "out") == earlier

@@ -34,10 +34,7 @@ class Run(Mapping[str, Fit]):
     """Maps the id of each preparation step and analysis to its fit."""
 
     def __init__(
-        self,
-        fitted: Fitted,
-        session: Session | None = None,
-        folder: Path | None = None,
+        self, fitted: Fitted, session: Session | None = None, folder: Path | None = None
     ) -> None:
         self.fitted, self.session, self.folder = fitted, session, folder
         self.validation: Validation | None = None

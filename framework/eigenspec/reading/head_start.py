@@ -37,10 +37,11 @@ class HeadStart:
     def add(self, file: TableFile) -> None:
         from eigenspec.reading.delimited import Delimited
 
-        if isinstance(file, Delimited) and file.is_one_block and file.size >= SMALLEST_FILE:
+        if not (isinstance(file, Delimited) and file.is_one_block):
+            return
+        if file.size >= SMALLEST_FILE and (kinds := self._guess(file)):
             ledger: Ledger = {}
-            job = self._thread.submit(file.parse_whole, self._guess(file), ledger)
-            self._jobs[file] = file, job, ledger
+            self._jobs[file] = file, self._thread.submit(file.parse_whole, kinds, ledger), ledger
 
     def _guess(self, file: TableFile) -> dict[str, Kind]:
         return {

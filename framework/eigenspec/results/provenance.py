@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenspec.contract.options import DataFile
+from eigenspec.errors import InputError
 from eigenspec.reading.source import find_files
 from eigenspec.results.folder import replacing
 from eigenspec.results.saved import written_options
@@ -85,7 +86,13 @@ def recorded(
         record |= {"created": created, "versions": versions()}
         with replacing(folder, [*inputs, *filter(None, [source])], record) as draft:
             yield draft
-            record["inputs"] = [job.result() for job in jobs]
+            try:
+                record["inputs"] = [job.result() for job in jobs]
+            except OSError as error:
+                raise InputError(
+                    f"cannot read {error.filename} for its fingerprint: {error.strerror}. Put it "
+                    "back, and save again."
+                ) from None
     finally:
         hashing.shutdown(cancel_futures=True)
 

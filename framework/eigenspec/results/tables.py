@@ -139,7 +139,6 @@ def csv_header(names: Iterable[str]) -> bytes:
 
 
 def write_table(path: Path, table: Table) -> None:
-
     # A variable may be called `variable`. As in per-row tables, the user's name gives way.
     named = ((f"data.{n}" if n in table.labels else n, v) for n, v in table.values.items())
     columns = [*table.labels.items(), *named]
