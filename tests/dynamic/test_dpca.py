@@ -433,3 +433,9 @@ def test_rotated_and_plain_scores_both_count_as_scores(hourly, folder):
     scores = run["dpca"].tables["scores"]
     unscored = (scores["PC1"].isna() & scores["F1"].isna()).sum()
     assert f" {unscored} of them without" in run.apply(hourly, "new")[Path("new/dpca/scores.csv")]
+
+
+def test_rotated_factors_with_equal_shares_keep_one_order(hourly):
+    fit = dpca(hourly, columns=["a", "c"], rotation="varimax")
+    first = vectors(fit, "F1").abs()
+    assert (first["a"] > first["c"]).all()

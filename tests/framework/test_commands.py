@@ -191,9 +191,23 @@ def test_the_clock_of_a_progress_bar_runs_while_nothing_is_done(monkeypatch):
         assert shown.wait(30)
 
 
-def test_a_second_data_option_does_not_replace_the_first(cli, spec):
-    status, printed = cli("run", spec, "--data", "a.csv", "--data", "b.csv")
-    assert (status, "give it once" in printed) == (2, True)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--data", "a.csv", "--data", "b.csv"], "give it once. For several files"),
+        (["--out", "a", "--out", "b"], "give it once."),
+        (["--out", "--no-report"], "it needs a value, but --no-report follows it"),
+    ],
+)
+def test_an_option_takes_exactly_one_value(cli, spec, arguments, message):
+    status, printed = cli("run", spec, *arguments)
+    assert status == 2
+    assert message in printed
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(cli, spec, measures):
+    measures.to_csv("./~no-such-user.csv", index=False)
+    assert cli("run", spec, "--data", "~no-such-user.csv", "--no-report")[0] == 0
 
 
 def test_inputs_are_fingerprinted_whole(cli, spec, folder, monkeypatch):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from eigenspec.cli.listing import warn_of_broken_plugins
+from eigenspec.cli.options import option
 from eigenspec.errors import EigenspecError, InputError, RUnavailableError
 from eigenspec.limits import R_SECONDS
 from eigenspec.wording import counted, listed
@@ -19,29 +20,19 @@ if TYPE_CHECKING:
     from eigenspec.validation.verdicts import Validation
 
 
-def _once(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
-    """Click would keep the last in silence, and the other files' rows would be missed."""
-    if given[1:]:
-        raise click.BadParameter("give it once. For several files, use a glob in quotes.")
-    return given[0] if given else None
-
-
-def data_option(purpose: str = "A file or glob to read in place of the spec's own.") -> Any:
-    return click.option("--data", metavar="PATH", multiple=True, callback=_once, help=purpose)
-
-
+data_option = option(
+    "--data", metavar="PATH", help="A file or glob to read in place of the spec's own."
+)
 no_report_option = click.option("--no-report", is_flag=True, help="Write the tables only.")
 
 
 @click.command()
 @click.argument("spec", type=Path)
-@data_option()
-@click.option(
-    "--out", type=Path, help="The results folder. Default: the spec's name with -results."
-)
+@data_option
+@option("--out", type=Path, help="The results folder. Default: the spec's name with -results.")
 @no_report_option
-@click.option("--workers", type=int, help="Start a local Dask cluster with this many workers.")
-@click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address.")
+@option("--workers", type=int, help="Start a local Dask cluster with this many workers.")
+@option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at this address.")
 def run(
     spec: Path,
     data: str | None,
@@ -65,17 +56,17 @@ def run(
 
 @click.command()
 @click.argument("specs", nargs=-1, type=Path)
-@data_option()
-@click.option(
+@data_option
+@option(
     "--out",
     type=Path,
     help="The results folder; for a suite, the folder that holds one for each spec.",
 )
-@click.option("--junit", type=Path, help="Write the verdicts to this file as JUnit XML.")
+@option("--junit", type=Path, help="Write the verdicts to this file as JUnit XML.")
 @no_report_option
-@click.option(
+@option(
     "--time-limit",
-    default=R_SECONDS,
+    default=[R_SECONDS],
     help="Seconds that R may take for one fit.",
     show_default=True,
 )
@@ -120,7 +111,7 @@ def validate(
 
 @click.command()
 @click.argument("spec", type=Path)
-@data_option()
+@data_option
 def check(spec: Path, data: str | None) -> None:
     """Check a spec against its data's column names, without fitting.
 
@@ -144,12 +135,12 @@ def check(spec: Path, data: str | None) -> None:
 @click.command()
 @click.argument("results", type=Path)
 @click.argument("data", nargs=-1)
-@click.option(
+@option(
     "--out",
     type=Path,
     help="The folder for the scores and predictions. Default: the results' name with -scores.",
 )
-@click.option(
+@option(
     "--rows",
     type=click.Choice(["csv", "parquet"]),
     help="Their format. Default: csv, or GeoTIFF for a raster.",

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
-from eigenspec.cli.analysing import data_option
+from eigenspec.cli.options import option
 
 
 @click.command()
 @click.argument("results", type=Path)
-@click.option("--to", type=click.Choice(["r", "xlsx"]), required=True, help="The form to write.")
-@click.option(
+@option("--to", type=click.Choice(["r", "xlsx"]), required=True, help="The form to write.")
+@option(
     "--out",
     type=Path,
     help="The new folder for R, or the new workbook. Default: beside the results.",
 )
-@data_option("For R, the run's data, if it has moved since.")
+@option("--data", metavar="PATH", help="For R, the run's data, if it has moved since.")
 def export(results: Path, to: str, out: Path | None, data: str | None) -> None:
     """Write a run as an R script with .rds objects, or a workbook.
 

@@ -53,7 +53,8 @@ def demo(name: str) -> None:
     except OSError as error:
         raise InputError(f"cannot copy the demo here: {error.strerror}.") from None
     print(f"Copied {name}.yaml and its data. Running it:\n")
-    click.get_current_context().invoke(run, spec=Path(f"{name}.yaml"), data=None)
+    with run.make_context("run", [f"{name}.yaml"]) as context:
+        run.invoke(context)
     print(f"\nCompare with R: eigenspec validate {name}.yaml")
     if others := [other for other in names if other != name]:
         print(f"Other demos: {', '.join(others)}")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from eigenspec.cli.options import option
 from eigenspec.errors import InputError
 from eigenspec.wording import counted, listed
 
@@ -16,13 +17,13 @@ MOST_SHOWN = 60
 
 @click.command()
 @click.argument("data", nargs=-1, type=Path)
-@click.option("--out", type=Path, help="The spec to write. Default: the data's name with .yaml.")
-@click.option("--sheet", help="The sheet of a workbook, or the table in an .RData or zip file.")
-@click.option("--encoding", help="The text encoding.")
-@click.option("--separator", help="One character, `tab` or `spaces`.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
-@click.option("--header", type=int, help="The line that holds the column names; 0 if none does.")
-@click.option("--footer", type=int, help="How many lines to ignore at the end.")
+@option("--out", type=Path, help="The spec to write. Default: the data's name with .yaml.")
+@option("--sheet", help="The sheet of a workbook, or the table in an .RData or zip file.")
+@option("--encoding", help="The text encoding.")
+@option("--separator", help="One character, `tab` or `spaces`.")
+@option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@option("--header", type=int, help="The line that holds the column names; 0 if none does.")
+@option("--footer", type=int, help="How many lines to ignore at the end.")
 def init(data: tuple[Path, ...], out: Path | None, **layout: str | int | None) -> None:
     """Look at a data file, and write a starter spec for it.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -101,7 +102,9 @@ def _not_boolean(value: Any) -> Any:
 
 
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / path.expanduser()).absolute()
+    # `Path.expanduser` raises for a name such as ~old.csv.
+    expanded = os.path.expanduser(path)  # noqa: PTH111
+    return ((info.context or {}).get("folder", Path()) / expanded).absolute()
 
 
 def one_or_more(value: Any) -> Any:

@@ -51,7 +51,8 @@ def decompose(batch: sliding.Batch, count: int, scale: bool, seed: int | None) -
         loadings = np.ascontiguousarray(vectors.T * np.sqrt(shares)[:, None])
         loadings, converged = varimax(loadings, True, seed)
         shares = (loadings**2).sum(axis=1)
-        order = np.argsort(-shares, axis=1)
+        # Two variables always give equal shares, and rounding must not choose the order.
+        order = np.lexsort((np.abs(loadings).argmax(axis=1), -shares.round(12)))
         shares = np.take_along_axis(shares, order, axis=1)
         loadings = np.take_along_axis(loadings, order[:, None], axis=2)
         loadings /= np.maximum(np.sqrt(shares), np.finfo(float).tiny)[:, None]
