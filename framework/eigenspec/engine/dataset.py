@@ -43,6 +43,8 @@ class Dataset(ABC):
     size_hint: int
     # Whether another machine can read the parts for itself.
     portable = False
+    # Whether asking for the parts reads the rows into memory, so that no piece has work to do.
+    kept = False
     # The dataset that a preparation step made this one from.
     upstream: Dataset | None = None
 

@@ -46,6 +46,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def thread_count() -> int:
+    return min(cores(), MOST_THREADS)
+
+
 @cache
 def blas() -> Any:
     from threadpoolctl import ThreadpoolController
@@ -57,7 +61,7 @@ def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator
     """`map` on all cores, in order, reading only a few items ahead."""
     items = iter(items)
     first = list(islice(items, 2))
-    threads = min(cores(), MOST_THREADS)
+    threads = thread_count()
     if len(first) < 2 or threads == 1:
         yield from map(function, chain(first, items))
         return
@@ -117,6 +121,10 @@ class Executor:
         if isinstance(dataset, InMemory):
             require_memory(dataset.size_hint * len(columns), purpose, TOO_MANY_ROWS)
             return dataset.between(0, dataset.size_hint, columns).frame(columns)
+        if dataset.kept:
+            # Threads would only pass Python's lock back and forth.
+            pieces = (piece for part in dataset.parts(columns) for piece in part())
+            return joined_frames([piece({}).frame(columns) for piece in pieces])
         frames = self.gathered(dataset, columns, purpose, lambda chunk: chunk.frame(columns))
         return joined_frames(frames)
 

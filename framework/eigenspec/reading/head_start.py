@@ -1,4 +1,4 @@
-"""Parses text files on an idle core, while the next are inspected and the methods are imported.
+"""Parses text files on idle cores, while the next are inspected and the methods are imported.
 
 Which columns a run reads is not known by then, so it parses those that the spec seems to name.
 The first pass takes a file's columns only if they are what it needs: a wrong guess costs only time.
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, add_ledger
+from eigenspec.engine.executor import thread_count
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.typed import NUMERIC
 
@@ -31,7 +32,7 @@ class HeadStart:
         """`words` may be columns or globs. `labels` are those that would be read as typed."""
         self._words, self._labels = words, labels
         self._globs = [word for word in words if "*" in word]
-        self._thread = ThreadPoolExecutor(1)
+        self._pool = ThreadPoolExecutor(thread_count())
         self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
 
     def add(self, file: TableFile) -> None:
@@ -41,7 +42,7 @@ class HeadStart:
             return
         if file.size >= SMALLEST_FILE and (kinds := self._guess(file)):
             ledger: Ledger = {}
-            self._jobs[file] = file, self._thread.submit(file.parse_whole, kinds, ledger), ledger
+            self._jobs[file] = file, self._pool.submit(file.parse_whole, kinds, ledger), ledger
 
     def _guess(self, file: TableFile) -> dict[str, Kind]:
         return {
@@ -53,7 +54,7 @@ class HeadStart:
 
     def parts(self, file: TableFile, kinds: Mapping[str, Kind]) -> list[Part]:
         """Nothing, unless the file was added. No more are begun after this."""
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
         if file not in self._jobs:
             return []
         piece = partial(_piece, *self._jobs.pop(file), kinds)

@@ -139,7 +139,7 @@ class FileSource(Dataset):
             problem = "there are no rows of data under the line of column names."
             raise InputError(problem).at(str(self.files[0].path))
         self.portable = executor.distributed and all(file.portable for file in self.files)
-        self._streamed = self.portable or size > KEPT_BYTES
+        self.kept = not self.portable and size <= KEPT_BYTES
         self._kept: InMemory | None = None
         self._spool: Spool | None = None
         self._settled: set[str] = set()
@@ -197,7 +197,7 @@ class FileSource(Dataset):
         names = [name for name in columns if name != ROW]
         # Many groups are far quicker in a few long chunks, which a stream cannot give.
         fits = self.size_hint * len(self.usage.wanted) * 8 < memory_bytes() / 8
-        if self._streamed and (self.portable or not (self.usage.grouped and fits)):
+        if not self.kept and (self.portable or not (self.usage.grouped and fits)):
             return self._streamed_parts(names, ROW in columns)
         if self._kept is None or not {*names} <= {*self._kept.kinds}:
             names = self._with_wanted(names)
