@@ -34,7 +34,9 @@ def contents(path):
 
 
 def command(*arguments, before="", **options):
-    script = f"from eigenspec.api import runs\n{before}\nfrom eigenspec.cli import main\nmain()"
+    script = (
+        f"from eigenspec.api import runs\n{before}\nfrom eigenspec.__main__ import main\nmain()"
+    )
     return subprocess.Popen(
         [sys.executable, "-c", script, *arguments],
         stdout=subprocess.PIPE,

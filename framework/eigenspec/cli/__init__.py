@@ -1,7 +1,5 @@
 """The `eigenspec` command. Each command imports what it needs when it runs, so help is instant."""
 
-import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -10,8 +8,6 @@ import click
 
 from eigenspec.cli import analysing, extending, listing, setup, starting
 from eigenspec.errors import EigenspecError
-
-LIBRARIES = {"eigenspec", "eigenspec_methods", "numpy", "polars", "pyarrow", "pydantic"}
 
 
 class _InOrder(click.Group):
@@ -58,20 +54,3 @@ def execute(arguments: Sequence[str]) -> int:
         # As under `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-
-
-def main() -> None:
-    # Most objects here are made by imports and live to the end. Scanning them for garbage again
-    # and again, and once more at exit, would take a fifth of a short run.
-    gc.set_threshold(200_000)
-    # Or else pydantic reads every installed distribution's entry points.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    status = execute(sys.argv[1:])
-    # Python would take the libraries apart on its way out. A frozen cycle keeps them whole.
-    modules = (m for name, m in sys.modules.copy().items() if name.partition(".")[0] in LIBRARIES)
-    kept: list[object] = [vars(module).copy() for module in modules]
-    kept.append(kept)
-    gc.freeze()
-    sys.exit(status)

@@ -6,6 +6,7 @@ The first pass takes a file's columns only if they are what it needs: a wrong gu
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from fnmatch import fnmatchcase
@@ -32,7 +33,8 @@ class HeadStart:
         """`words` may be columns or globs. `labels` are those that would be read as typed."""
         self._words, self._labels = words, labels
         self._globs = [word for word in words if "*" in word]
-        self._pool = ThreadPoolExecutor(thread_count())
+        # Until Polars is imported, the main thread has the longer job and needs a core of its own.
+        self._pool = ThreadPoolExecutor(max(1, thread_count() - ("polars" not in sys.modules)))
         self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
 
     def add(self, file: TableFile) -> None:

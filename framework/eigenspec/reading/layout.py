@@ -65,11 +65,9 @@ def find_layout(lines: Sequence[str], options: DataFile) -> Layout:
     candidates = [stated_separator(options.separator)] if options.separator else list(SEPARATORS)
     text = "".join(lines)
     present = [mark for mark in candidates if mark in text]
-    top = max(
-        (_Top(lines[skipped:], separator) for separator in present or candidates[:1]),
-        key=lambda top: top.tidiness,
-    )
-    if top.tidiness <= _Top.ONE_COLUMN and not options.separator:
+    tops = [_Top(lines[skipped:], separator) for separator in present or candidates[:1]]
+    top = max(tops, key=lambda top: top.tidiness) if tops[1:] else tops[0]
+    if not options.separator and top.is_one_column:
         top = _Top(lines[skipped:], next((m for m in ",;\t|" if m not in present), ","))
     if not top.found:
         below = f" from line {options.header} on" if skipped else ""
@@ -102,6 +100,12 @@ class _Top:
         self.alike = [cells for _, cells in self.found if len(cells) == self.width]
         self.body = [cells[:SEARCHED_CELLS] for cells in self.alike[len(self.alike) // 2 :]][-20:]
 
+    @property
+    def is_one_column(self) -> bool:
+        # Evenness alone settles most files, and is far quicker to find.
+        limit = self.ONE_COLUMN
+        return self.width == 1 or (self.evenness <= limit and self.tidiness <= limit)
+
     @cached_property
     def tidiness(self) -> float:
         """High when most lines, a line of names among them, split alike into numbers."""
@@ -113,13 +117,18 @@ class _Top:
             len(cells) >= max(2, self.width - 1) and not all(map(is_number, row))
             for (_, cells), row in zip(self.found, self.rows, strict=True)
         )
+        return self.evenness + (named + numeric) / 2
+
+    @cached_property
+    def evenness(self) -> float:
+        """The share of the lines that split alike, less the signs of another separator."""
         # Spaces and commas also occur inside cells, as the other separators seldom do.
         texts = ["".join(cells) for cells in self.body]
         doubt = sum(0.9 if "\t" in text else 0.4 * (";" in text or "|" in text) for text in texts)
         doubt /= len(texts)
         if self.separator == " ":
             doubt += 0.6 if self.tabbed else 0.35
-        return len(self.alike) / len(self.found) + (named + numeric) / 2 - doubt
+        return len(self.alike) / len(self.found) - doubt
 
     @cached_property
     def columns(self) -> list[list[str]]:
