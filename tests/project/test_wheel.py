@@ -21,7 +21,7 @@ def test_the_wheel_holds_all_that_the_demo_and_validation_need(folder):
         path.relative_to(ROOT / "plugins").as_posix()
         for path in ROOT.glob("plugins/eigenspec_methods/**/*.R")
     } <= names
-    script = "import eigenspec.cli as c; print(c.__file__); c.main()"
+    script = "import eigenspec.__main__ as c; print(c.__file__); c.main()"
     done = subprocess.run(
         [sys.executable, "-c", script, "demo"],
         env=os.environ | {"PYTHONPATH": str(folder / "site")},
