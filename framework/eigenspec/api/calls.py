@@ -9,14 +9,12 @@ from typing import Any
 from eigenspec.api.fits import Fit
 from eigenspec.api.runs import Run
 from eigenspec.engine.executor import Executor, cores
-from eigenspec.reading.head_start import HeadStart
 from eigenspec.results.folder import check_destination
 from eigenspec.results.provenance import input_paths
 from eigenspec.results.saved import load_fits
 from eigenspec.running.files import Files
 from eigenspec.running.session import Session
 from eigenspec.spec.loader import read_outline
-from eigenspec.spec.mentions import mentions
 
 
 def fit(method: str, data: Any, *, seed: int = 0, client: Any = None, **options: Any) -> Fit:
@@ -76,7 +74,7 @@ def open_session(spec: Any, data: Any, client: Any, out: str | Path | None) -> S
     if client is None:
         files = Files(Executor(), top.seed, top.data)
         if cores() > 1 and not top.data.matrix_form:
-            files.open_early(data, HeadStart(*mentions(top)))
+            files.open_early(data, top)
         loaded = outline.checked()
     else:
         from eigenspec.running.workers import cluster_for

@@ -87,6 +87,7 @@ class InspectedText(TableFile):
         )
         rows = [self._regular(record, self.start, body) for record in found]
         stored = len(self.stream.content or b"") or self.path.stat().st_size
+        # No cell spans lines unless there are more lines than records.
         self.multiline = bool(found) and found[-1][0] > len(found) and "\n" in "".join(chain(*rows))
         self.size = stored * (COMPRESSION if self.stream.compressed else 1)
         self._profile([*rows, *self._later_rows(len(head), len(head) // max(1, len(raw)))])

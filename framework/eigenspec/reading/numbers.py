@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Kind
@@ -120,7 +120,8 @@ class Notation:
     def of(cls, cells: Iterable[str], options: DataFile, usual: str = ".") -> Notation:
         """With the decimal mark of most of the cells that allow only one reading."""
         cells = list(cells)
-        text, mark = "\n".join(cells), cast(str | None, options.decimal)
+        text = "\n".join(cells)
+        mark: str | None = options.decimal
         # Where no cell could speak for a comma, the first vote decides.
         if not mark and "," not in text and not _DOTTED_THOUSANDS.search(text):
             mark = next(_votes(islice((cell for cell in cells if "." in cell), VOTERS)), None)

@@ -17,6 +17,8 @@ from eigenspec.errors import InputError
 from eigenspec.reading.frames import FrameSource
 from eigenspec.reading.head_start import SUFFIXES, HeadStart
 from eigenspec.reading.source import FileSource
+from eigenspec.spec.mentions import mentions
+from eigenspec.spec.sections import Top
 
 
 def as_paths(data: Any) -> tuple[Path, ...]:
@@ -37,14 +39,14 @@ class Files:
         self.open = partial(_open, self.opened, data, usage, executor)
         self.context = Context(Passes(executor), seed, self.open, usage)
 
-    def open_early(self, data: Any, head_start: HeadStart) -> None:
+    def open_early(self, data: Any, top: Top) -> None:
         """Begin on the run's text files. If one is at fault, `source` says so in its turn."""
         with suppress(InputError):
-            options = self._data
-            if data is not None:
-                options = options.model_copy(update={"path": as_paths(data)})
-            if options.path and all(path.suffix.lower() in SUFFIXES for path in options.path):
+            paths = top.data.path if data is None else as_paths(data)
+            if paths and all(path.suffix.lower() in SUFFIXES for path in paths):
+                options = top.data if data is None else top.data.model_copy(update={"path": paths})
                 usage, executor = self.context.usage, self.context.passes.executor
+                head_start = HeadStart(*mentions(top))
                 self.opened[options] = FileSource(options, usage, executor, head_start)
 
     def source(self, options: DataFile, data: Any, names: Sequence[str] | None = None) -> Dataset:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenspec.plugin import TIE, Array, leading_variables, signs
+from eigenspec_methods.common.runs import opens_run
 from eigenspec_methods.dynamic import sliding, spectra
 from eigenspec_methods.factor.rotation import varimax
 from eigenspec_methods.timeseries.series import runs_of
@@ -107,7 +108,7 @@ def align(
     sizes = np.zeros((len(runs), len(names), len(found.directions)))
     lengths, fitted = np.array([len(run) for run in runs]), np.concatenate(runs)
     owners = np.repeat(np.arange(len(runs), dtype=np.int8), lengths)
-    opens = np.append(True, owners[1:] != owners[:-1])
+    opens = opens_run(owners)
     step = max(1, ALIGNED_CELLS // len(names))
     blocks = [slice(start, start + step) for start in range(0, len(fitted), step)]
     for component, directions in enumerate(found.directions):
@@ -126,6 +127,7 @@ def align(
                 flips = _anchored_signs(vectors, anchors[owners[block]], names)
             else:
                 flips = _continuous_signs(vectors, cosine, names)
+            # Broadcasting along such short rows is slower.
             vectors *= flips.repeat(len(names)).reshape(vectors.shape)
             _put(directions, fitted[block], vectors)
             cosines[fitted[block], component], before = np.abs(cosine), vectors[-1]

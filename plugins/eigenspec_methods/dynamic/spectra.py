@@ -1,8 +1,8 @@
 """The leading eigenvalues and eigenvectors of many small symmetric matrices.
 
 LAPACK takes one matrix at a time, and for a handful of variables most of that time is overhead.
-Here each step of its method runs on all the matrices at once: Householder's reduction, root-free
-QR sweeps, and a twisted factorisation for each vector (Parlett, The Symmetric Eigenvalue Problem).
+Here each step runs on all the matrices at once: Householder's reduction, root-free
+QR sweeps, and a twisted factorisation for each vector.
 Each answer is checked against its matrix, and LAPACK redoes those that fall short.
 
 Matrices run along the last axis throughout.

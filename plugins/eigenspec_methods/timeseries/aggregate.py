@@ -30,6 +30,7 @@ from eigenspec.plugin import (
     narrow_columns,
 )
 from eigenspec_methods.common.frames import by_position, with_whole_keys
+from eigenspec_methods.common.runs import opens_run
 from eigenspec_methods.timeseries.medians import group_medians
 
 SHORTEST_MERGED_SERIES = 1000
@@ -89,13 +90,9 @@ def _groups(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array, Array]:
         # Merging the sites' ordered series is several times quicker than hashing their stamps.
         if np.count_nonzero(ticks[1:] < ticks[:-1]) < len(ticks) / SHORTEST_MERGED_SERIES:
             rows = np.argsort(ticks, kind="stable")
-            ticks = ticks[rows]
-            starts = np.flatnonzero(np.append(True, ticks[1:] != ticks[:-1]))
-            return (
-                keys.to_series()[rows[starts]].to_frame(),
-                rows,
-                np.diff(starts, append=len(rows)),
-            )
+            starts = np.flatnonzero(opens_run(ticks[rows]))
+            distinct = keys.to_series()[rows[starts]].to_frame()
+            return distinct, rows, np.diff(starts, append=len(rows))
     groups = _combined(keys.with_row_index(ROW), keys.columns, pl.col(ROW))
     lists = groups[ROW]
     rows, sizes = (s.to_numpy().astype(np.intp) for s in (lists.explode(), lists.list.len()))

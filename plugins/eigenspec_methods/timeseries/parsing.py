@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from eigenspec.plugin import Array, InputError, as_array, as_labels, listed
+from eigenspec_methods.common.runs import opens_run
 from eigenspec_methods.timeseries.spans import DAY, HOUR, MINUTE, SECOND, month_start
 
 TIME = pl.Datetime("us")
@@ -85,8 +86,7 @@ def from_parts(columns: Sequence[pl.Series]) -> Stamps:
 
 def _assembled(values: Sequence[Array], columns: Sequence[pl.Series]) -> Array:
     # A date usually stands on many rows running, so only the first of them is worked out.
-    opens = np.ones(len(values[0]), bool)
-    opens[1:] = reduce(or_, (value[1:] != value[:-1] for value in values[:3]))
+    opens = reduce(or_, map(opens_run, values[:3]))
     firsts = np.flatnonzero(opens)
     values = [*(value[firsts] for value in values[:3]), *values[3:]]
     parts = list(map(_whole, values, columns, PARTS))

@@ -25,6 +25,7 @@ from eigenspec.plugin import (
     listed,
 )
 from eigenspec_methods.common.frames import by_position
+from eigenspec_methods.common.runs import opens_run
 from eigenspec_methods.timeseries.parsing import ISO, TIME, Stamps, from_text
 from eigenspec_methods.timeseries.zones import repeats
 
@@ -52,8 +53,7 @@ class SeriesOptions(Options):
 
 def runs_of(values: Array) -> list[slice]:
     """The runs of equal neighbours."""
-    edges = np.flatnonzero(values[1:] != values[:-1]) + 1
-    return [slice(a, b) for a, b in pairwise([0, *edges, len(values)]) if b > a]
+    return [slice(a, b) for a, b in pairwise([*np.flatnonzero(opens_run(values)), len(values)])]
 
 
 @dataclass(frozen=True)
