@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-TICK_SECONDS = 0.5
+DELAY_SECONDS, TICK_SECONDS = 1, 0.2
 
 
 @contextmanager
@@ -19,30 +20,34 @@ def progress(label: str, total: int = 0, unit: str = "") -> Iterator[Callable[..
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda done, doing="": None
         return
-    from tqdm import tqdm
-
-    form = None if total else "{desc}: {elapsed}"
-    bar = tqdm(desc=label, total=total, unit=unit, unit_scale=total > 9999, delay=1, leave=False,
-               miniters=0, smoothing=0, bar_format=form)  # fmt: skip
-    finished = Event()
+    started, finished = time.time(), Event()
+    count, under_way = 0, ""
 
     def advance(done: int, doing: str = "") -> None:
-        with bar.get_lock():
-            if doing:
-                bar.set_postfix_str(doing, refresh=False)
-            bar.update(done)
+        nonlocal count, under_way
+        count, under_way = count + done, doing or under_way
 
-    def tick() -> None:
-        # One item, such as a fit in R, may take minutes. The clock shows that it is alive.
-        while not finished.wait(TICK_SECONDS):
-            advance(0)
+    def show() -> None:
+        if finished.wait(DELAY_SECONDS):
+            return
+        # Most work is over by now, and never pays for this import.
+        from tqdm import tqdm
 
-    clock = Thread(target=tick, daemon=True)
-    with bar:
-        clock.start()
-        try:
-            yield advance
-        finally:
-            finished.set()
-            # Ctrl-C may have left the bar locked.
-            clock.join(TICK_SECONDS)
+        form = None if total else "{desc}: {elapsed}"
+        bar = tqdm(desc=label, total=total, unit=unit, unit_scale=total > 9999, delay=DELAY_SECONDS,
+                   leave=False, miniters=0, smoothing=0, bar_format=form)  # fmt: skip
+        with bar:
+            bar.start_t = bar.last_print_t = started
+            # One item, such as a fit in R, may take minutes. The clock shows that it is alive.
+            while not finished.is_set():
+                bar.set_postfix_str(under_way, refresh=False)
+                bar.update(count - bar.n)
+                finished.wait(TICK_SECONDS)
+
+    clock = Thread(target=show, daemon=True)
+    clock.start()
+    try:
+        yield advance
+    finally:
+        finished.set()
+        clock.join()
