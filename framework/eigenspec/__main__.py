@@ -1,11 +1,11 @@
 """Sets the process up for one command, and ends it."""
 
+import atexit
 import gc
 import io
 import os
 import sys
-
-LIBRARIES = {"eigenspec", "eigenspec_methods", "numpy", "polars", "pyarrow", "pydantic"}
+from contextlib import suppress
 
 
 def main() -> None:
@@ -16,13 +16,22 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    status: int | None = None
+
+    # Registered first, so it runs after every library's own tidying.
+    @atexit.register
+    def skip_teardown() -> None:
+        if status is not None and not ran_outside_plugin():
+            # If the output cannot be written, Python's usual ending says so.
+            with suppress(OSError):
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
+                os._exit(status)
+
     from eigenspec.cli import execute
+    from eigenspec.registry import ran_outside_plugin
 
     status = execute(sys.argv[1:])
-    # Python would take the libraries apart on its way out. A frozen cycle keeps them whole.
-    modules = (m for name, m in sys.modules.copy().items() if name.partition(".")[0] in LIBRARIES)
-    kept: list[object] = [vars(module).copy() for module in modules]
-    kept.append(kept)
     gc.freeze()
     sys.exit(status)
 

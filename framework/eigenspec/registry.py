@@ -82,6 +82,10 @@ class Registry:
             self._loaded[kind, name] = self._import(kind, name)
         return self._loaded[kind, name]
 
+    @property
+    def loaded_outside(self) -> bool:
+        return any(self.owners[key][0] != BUILTIN for key in self._loaded)
+
     def usable(self, kind: str) -> list[str]:
         """Import every entry, and give the names of those that work. The rest join `problems`."""
         names = []
@@ -147,6 +151,11 @@ def _plugin_name(point: EntryPoint) -> str:
     """What to call it in messages. No other distribution can pass for the built-in one."""
     impostor = point.name == BUILTIN and point.dist and point.dist.name != "eigenspec"
     return point.module if impostor else point.name
+
+
+def ran_outside_plugin() -> bool:
+    """Such code may count on Python's teardown, to flush a file that it left open."""
+    return bool(registry.cache_info().currsize) and registry().loaded_outside
 
 
 @cache
