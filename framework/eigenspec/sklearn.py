@@ -23,7 +23,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from eigenspec import api
+from eigenspec.api import calls
 from eigenspec.contract.options import roles_of
 from eigenspec.engine.chunk import Array
 from eigenspec.errors import InputError
@@ -70,7 +70,7 @@ class Estimator(TransformerMixin, BaseEstimator):
             if value is not self._defaults[name]:
                 given[name] = value.item() if isinstance(value, np.generic) else value
         try:
-            fit = api.fit(self._method, frame, **given)
+            fit = calls.fit(self._method, frame, **given)
         except InputError as error:
             shape = f"X has n_samples={len(X)} and n_features={X.shape[1]}."
             raise InputError(f"{error} {shape}") from None

@@ -1,9 +1,7 @@
-import hashlib
 import io
 import json
 import sys
 import threading
-from pathlib import Path
 
 import jsonschema
 import pandas as pd
@@ -13,7 +11,6 @@ import yaml
 import eigenspec
 from eigenspec.cli.setup import shipped_specs
 from eigenspec.engine.progress import progress
-from eigenspec.results import provenance
 
 SPEC = """\
 data:
@@ -208,12 +205,3 @@ def test_an_option_takes_exactly_one_value(cli, spec, arguments, message):
 def test_a_tilde_that_names_no_user_is_part_of_the_name(cli, spec, measures):
     measures.to_csv("./~no-such-user.csv", index=False)
     assert cli("run", spec, "--data", "~no-such-user.csv", "--no-report")[0] == 0
-
-
-def test_inputs_are_fingerprinted_whole(cli, spec, folder, monkeypatch):
-    monkeypatch.setattr(provenance, "HASHED_AT_ONCE", 1000)
-    assert cli("run", spec, "--no-report", "--out", "out")[0] == 0
-    inputs = json.loads((folder / "out" / "run.json").read_text())["inputs"]
-    assert max(entry["bytes"] for entry in inputs) > 2000
-    for entry in inputs:
-        assert entry["sha256"] == hashlib.sha256(Path(entry["path"]).read_bytes()).hexdigest()

@@ -42,7 +42,7 @@ def checked(tmp_path_factory):
     def check(text):
         (folder / "s.yaml").write_bytes(text.encode() if isinstance(text, str) else text)
         try:
-            open_session(folder / "s.yaml", None, None, None).planner.check()
+            open_session(folder / "s.yaml", None, None).planner.check()
         except InputError as error:
             assert str(folder) in str(error) and "Traceback" not in str(error)
             return False

@@ -1,20 +1,20 @@
-"""The three ways to get results."""
+"""The three ways to get results. What is not needed to open the data is imported after that."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from eigenspec.api.fits import Fit
-from eigenspec.api.runs import Run
 from eigenspec.engine.executor import Executor, cores
-from eigenspec.results.folder import check_destination
-from eigenspec.results.provenance import input_paths
-from eigenspec.results.saved import load_fits
 from eigenspec.running.files import Files
-from eigenspec.running.session import Session
 from eigenspec.spec.loader import read_outline
+
+if TYPE_CHECKING:
+    from eigenspec.api.fits import Fit
+    from eigenspec.api.runs import Run
+    from eigenspec.running.session import Session
 
 
 def fit(method: str, data: Any, *, seed: int = 0, client: Any = None, **options: Any) -> Fit:
@@ -55,20 +55,27 @@ def run(
         report: Whether that folder gets figures and a report.
         client: A Dask client to run on.
     """
-    session = open_session(spec, data, client, out)
-    result = Run(session.fit(for_figures=out is not None and report), session)
-    if out is not None:
+    session = open_session(spec, data, client)
+    from eigenspec.api.runs import Run
+
+    if out is None:
+        return Run(session.fit(), session)
+    with bound_for(Path(out), session):
+        result = Run(session.fit(for_figures=report), session)
         result.save(out, report=report)
     return result
 
 
 def load(folder: str | Path) -> Run:
     """Reopen a results folder. Nothing in it is run as code."""
+    from eigenspec.api.runs import Run
+    from eigenspec.results.saved import load_fits
+
     return Run(load_fits(Path(folder)), folder=Path(folder))
 
 
-def open_session(spec: Any, data: Any, client: Any, out: str | Path | None) -> Session:
-    """Check the spec, the data's header and the destination, before any long work."""
+def open_session(spec: Any, data: Any, client: Any) -> Session:
+    """Check the spec and the data's header, before any long work."""
     outline = read_outline(spec)
     top = outline.top
     if client is None:
@@ -81,8 +88,19 @@ def open_session(spec: Any, data: Any, client: Any, out: str | Path | None) -> S
 
         loaded = outline.checked()
         files = Files(cluster_for(loaded, client), top.seed, top.data)
-    session = Session(loaded, data, files)
-    if out is not None:
-        check_destination(Path(out), input_paths(session))
-        session.context.usage.repeated = loaded.output.rows != "none"
-    return session
+    from eigenspec.running.session import Session
+
+    return Session(loaded, data, files)
+
+
+@contextmanager
+def bound_for(out: Path, session: Session) -> Iterator[None]:
+    """Around a run that will be saved: checks the destination first, and hashes the inputs."""
+    from eigenspec.results.folder import check_destination
+    from eigenspec.results.provenance import input_paths
+
+    inputs = input_paths(session)
+    check_destination(out, inputs)
+    session.context.usage.repeated = session.spec.output.rows != "none"
+    with session.files.fingerprints.taking(inputs):
+        yield

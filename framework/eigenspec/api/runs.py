@@ -72,7 +72,7 @@ class Run(Mapping[str, Fit]):
         session, started = live(self.session), time.perf_counter()
         inputs = input_paths(session)
         record: dict[str, Any] = {"spec": resolved_spec(session), "seconds": session.seconds}
-        with recorded(Path(out), inputs, record) as folder:
+        with recorded(Path(out), inputs, session.files.fingerprints, record) as folder:
             for _ in in_threads(call, self._writers(folder)):
                 pass
             for step in self._models if session.spec.output.rows != "none" else ():
@@ -119,9 +119,8 @@ class Run(Mapping[str, Fit]):
         if not scorings:
             raise InputError("none of this run's analyses can score new rows.")
         files.context.usage.repeated = len(scorings) > 1
-        paths = [file.path for opened in files.opened.values() for file in opened.files]
         record = {"applied": str(self.folder or "")}
-        with recorded(Path(out), paths, record, self.folder) as folder:
+        with recorded(Path(out), files.paths, files.fingerprints, record, self.folder) as folder:
             written = {write_rows(folder / stem, s, rows): s for stem, s in scorings.items()}
             if not any(scoring.lines for scoring in written.values()):
                 raise InputError(f"no row could be scored. {next(iter(written.values())).outcome}")

@@ -16,7 +16,7 @@ from eigenspec.limits import R_SECONDS
 from eigenspec.wording import counted, listed
 
 if TYPE_CHECKING:
-    from eigenspec.api import Run
+    from eigenspec.api.runs import Run
     from eigenspec.validation.verdicts import Validation
 
 
@@ -45,11 +45,11 @@ def run(
 
     SPEC is the YAML file.
     """
-    from eigenspec import api
+    from eigenspec.api import calls
 
     out = out or Path(f"{_name(spec)}-results")
     with _cluster(workers, scheduler) as client:
-        result = api.run(spec, data=data, out=out, report=not no_report, client=client)
+        result = calls.run(spec, data=data, out=out, report=not no_report, client=client)
     _summarise(result)
     print(f"Results: {out}" if no_report else f"Report: {out / 'report.html'}")
 
@@ -153,7 +153,7 @@ def apply(
     RESULTS is a folder that `run` wrote. DATA are the new files or a glob, or a YAML file whose
     `data` says how to read them.
     """
-    from eigenspec import api
+    from eigenspec.api import calls
     from eigenspec.results.folder import named
 
     if not data:
@@ -161,7 +161,7 @@ def apply(
     folder = named(results)
     out = out or folder.with_name(f"{folder.name.removesuffix('-results')}-scores")
     given = list(data) if data[1:] else data[0]
-    for path, outcome in api.load(results).apply(given, out, rows=rows).items():
+    for path, outcome in calls.load(results).apply(given, out, rows=rows).items():
         print(f"{path}: {outcome}")
 
 
@@ -196,15 +196,16 @@ def _validate_one(
     # If R is absent, the verdicts say so.
     with suppress(RUnavailableError):
         shared_r().start()
-    from eigenspec.api.calls import open_session
+    from eigenspec.api.calls import bound_for, open_session
     from eigenspec.api.runs import Run
     from eigenspec.validation.verdicts import validate
 
-    session = open_session(spec, data, None, out)
-    session.context.usage.repeated = True
-    result = Run(session.fit(for_figures=report), session)
-    validation = result.validation = validate(session, time_limit=time_limit)
-    result.save(out, report=report)
+    session = open_session(spec, data, None)
+    with bound_for(out, session):
+        session.context.usage.repeated = True
+        result = Run(session.fit(for_figures=report), session)
+        validation = result.validation = validate(session, time_limit=time_limit)
+        result.save(out, report=report)
     _summarise(result)
     for remark in _remarks(validation)[:30]:
         print(f"  {remark}")

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from eigenspec.errors import InputError
 
 RECORD = "run.json"
@@ -57,8 +59,6 @@ def check_destination(folder: Path, inputs: Iterable[Path], applying: bool = Fal
 @contextmanager
 def replacing(folder: Path, inputs: Iterable[Path], record: dict[str, Any]) -> Iterator[Path]:
     """Yield an empty folder to fill; on success it takes `folder`'s place, with `record`."""
-    from filelock import FileLock
-
     folder = folder.resolve()
     draft, aside, lock = (
         folder.with_name(f".{folder.name}.{end}") for end in ("new", "old", "lock")

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import platform
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -14,20 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from eigenspec.contract.options import DataFile
-from eigenspec.errors import InputError
 from eigenspec.reading.source import find_files
-from eigenspec.results.folder import replacing
 from eigenspec.results.saved import written_options
+from eigenspec.running.fingerprints import Fingerprints
 from eigenspec.running.session import Session
 from eigenspec.spec.loader import Section
 
 LIBRARIES = ("eigenspec", "numpy", "scipy", "polars", "pyarrow")
-
-# Hashing all of a larger file would take as long as analysing it, so it is sampled.
-WHOLLY_HASHED_BYTES = 1 << 25
-SAMPLES, SAMPLE_BYTES = 128, 1 << 16
-# Each read waits for Python's lock, so they are far longer than `hashlib.file_digest` makes them.
-HASHED_AT_ONCE = 1 << 22
 
 
 def versions() -> dict[str, str]:
@@ -42,9 +33,7 @@ def input_paths(session: Session) -> list[Path]:
     """The spec and every file that it names."""
 
     def named() -> Iterator[Path]:
-        if session.spec.document.name:
-            yield Path(session.spec.document.name).absolute()
-        yield from (file.path for source in session.files.opened.values() for file in source.files)
+        yield from session.paths_read
         for section in [*session.spec.prepare, *session.spec.analyses]:
             for value in (v for _, options in section.variants for v in vars(options).values()):
                 if isinstance(value, DataFile):
@@ -56,45 +45,26 @@ def input_paths(session: Session) -> list[Path]:
     return list(dict.fromkeys(named()))
 
 
-def fingerprint(path: Path) -> dict[str, Any]:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        if size <= WHOLLY_HASHED_BYTES:
-            key, digest = "sha256", hashlib.sha256()
-            while block := file.read(HASHED_AT_ONCE):
-                digest.update(block)
-        else:
-            key, digest = "sampled_sha256", hashlib.sha256()
-            for number in range(SAMPLES):
-                file.seek((size - SAMPLE_BYTES) * number // (SAMPLES - 1))
-                digest.update(file.read(SAMPLE_BYTES))
-    return {"path": str(path), "bytes": size, key: digest.hexdigest()}
-
-
 @contextmanager
 def recorded(
-    folder: Path, inputs: list[Path], record: dict[str, Any], source: Path | None = None
+    folder: Path,
+    inputs: list[Path],
+    fingerprints: Fingerprints,
+    record: dict[str, Any],
+    source: Path | None = None,
 ) -> Iterator[Path]:
     """`replacing`, with the time, versions and fingerprints added to the record.
 
     `source` is a results folder that was read, and so must not be replaced.
     """
-    hashing = ThreadPoolExecutor(1)
-    try:
-        jobs = [hashing.submit(fingerprint, path) for path in inputs]
+    from eigenspec.results.folder import replacing
+
+    with fingerprints.taking(inputs):
         created = datetime.now(UTC).isoformat(timespec="seconds")
         record |= {"created": created, "versions": versions()}
         with replacing(folder, [*inputs, *filter(None, [source])], record) as draft:
             yield draft
-            try:
-                record["inputs"] = [job.result() for job in jobs]
-            except OSError as error:
-                raise InputError(
-                    f"cannot read {error.filename} for its fingerprint: {error.strerror}. Put it "
-                    "back, and save again."
-                ) from None
-    finally:
-        hashing.shutdown(cancel_futures=True)
+            record["inputs"] = [fingerprints.of(path) for path in inputs]
 
 
 def resolved_spec(session: Session) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from eigenspec.errors import InputError
 from eigenspec.reading.frames import FrameSource
 from eigenspec.reading.head_start import SUFFIXES, HeadStart
 from eigenspec.reading.source import FileSource
+from eigenspec.running.fingerprints import Fingerprints
 from eigenspec.spec.mentions import mentions
 from eigenspec.spec.sections import Top
 
@@ -34,10 +35,15 @@ class Files:
     def __init__(self, executor: Executor, seed: int, data: DataFile) -> None:
         self._data = data
         self.opened: dict[DataFile, FileSource] = {}
+        self.fingerprints = Fingerprints()
         usage = Usage()
         # A method would make a cycle with the context, and the rows would outlive their run.
         self.open = partial(_open, self.opened, data, usage, executor)
         self.context = Context(Passes(executor), seed, self.open, usage)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for source in self.opened.values() for file in source.files]
 
     def open_early(self, data: Any, top: Top) -> None:
         """Begin on the run's text files. If one is at fault, `source` says so in its turn."""

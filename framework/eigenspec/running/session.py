@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from eigenspec.contract.options import DataFile
@@ -39,6 +40,13 @@ class Session:
         with Place(spec.document, ("data",)).blamed():
             self.source = self._open(data)
         self.planner = Planner(self.spec, self.source, self.context)
+        self.files.fingerprints.note(self.paths_read)
+
+    @property
+    def paths_read(self) -> list[Path]:
+        """The spec, and the files that are open so far."""
+        name = self.spec.document.name
+        return [*([Path(name).absolute()] if name else []), *self.files.paths]
 
     def _open(self, data: Any) -> Dataset:
         options = self.spec.data
@@ -84,6 +92,7 @@ class Session:
         )  # fmt: skip
         for analysis in analyses if any(s.declared.row_tables for s in self.spec.analyses) else ():
             self.scorings(analysis)
+        self.files.fingerprints.note(self.files.paths)
         self.seconds["fit"] = time.perf_counter() - started
         return self.fitted
 

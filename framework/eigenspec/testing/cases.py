@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eigenspec.api import Fit, Run
+from eigenspec.api.fits import Fit
+from eigenspec.api.runs import Run
 from eigenspec.contract.options import named_columns
 from eigenspec.engine.chunk import Array
 from eigenspec.engine.executor import Executor

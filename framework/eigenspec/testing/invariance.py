@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenspec.api import load
+from eigenspec.api.calls import load
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.executor import Executor
 from eigenspec.running.scoring import row_tables

@@ -1,0 +1,77 @@
+"""Hashes of a run's input files, as they were when it read them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from eigenspec.errors import InputError
+
+# Hashing all of a larger file would take as long as analysing it, so it is sampled.
+WHOLLY_HASHED_BYTES = 1 << 25
+SAMPLES, SAMPLE_BYTES = 128, 1 << 16
+# Each read waits for Python's lock, so they are far longer than `hashlib.file_digest` makes them.
+HASHED_AT_ONCE = 1 << 22
+
+# A file's size, and when it was last written.
+Stamp = tuple[int, int]
+
+
+class Fingerprints:
+    def __init__(self) -> None:
+        self._stamps: dict[Path, Stamp] = {}
+        self._jobs: dict[Path, Future[dict[str, Any]]] = {}
+
+    def note(self, paths: Iterable[Path]) -> None:
+        """These files are read now. If one changes, its hash would be of other data."""
+        for path in paths:
+            with suppress(OSError):
+                self._stamps.setdefault(path, _stamp(path))
+
+    @contextmanager
+    def taking(self, paths: Iterable[Path]) -> Iterator[None]:
+        """While the block runs, another thread hashes those that are not under way or done."""
+        pool = ThreadPoolExecutor(1)
+        new = [path for path in paths if path not in self._jobs]
+        try:
+            self._jobs |= {p: pool.submit(_fingerprint, p, self._stamps.get(p)) for p in new}
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
+            for path in new:
+                if (job := self._jobs.get(path)) and (job.cancelled() or job.exception()):
+                    del self._jobs[path]
+
+    def of(self, path: Path) -> dict[str, Any]:
+        try:
+            return self._jobs[path].result()
+        except OSError as error:
+            raise InputError(
+                f"cannot read {error.filename} for its fingerprint: {error.strerror}. Put it "
+                "back, and save again."
+            ) from None
+
+
+def _stamp(path: Path) -> Stamp:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _fingerprint(path: Path, when_read: Stamp | None) -> dict[str, Any]:
+    size, _ = when_read = when_read or _stamp(path)
+    key, digest = "sha256", hashlib.sha256()
+    with path.open("rb") as file:
+        if size <= WHOLLY_HASHED_BYTES:
+            while block := file.read(HASHED_AT_ONCE):
+                digest.update(block)
+        else:
+            key = "sampled_sha256"
+            for number in range(SAMPLES):
+                file.seek((size - SAMPLE_BYTES) * number // (SAMPLES - 1))
+                digest.update(file.read(SAMPLE_BYTES))
+    found = {key: digest.hexdigest()} if _stamp(path) == when_read else {"changed_since_read": True}
+    return {"path": str(path), "bytes": size, **found}
