@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import product
+from itertools import accumulate, pairwise, product
 from operator import or_
 from typing import Any
 
@@ -73,15 +73,22 @@ def are_parts(columns: Sequence[pl.Series]) -> bool:
 def from_parts(columns: Sequence[pl.Series]) -> Stamps:
     if len(columns) > len(PARTS):
         raise InputError(f"the parts of a time are {listed(p[0] for p in PARTS)}.", "columns")
-    ticks = np.empty(len(columns[0]), "datetime64[us]")
-    for start in range(0, len(ticks), PARTS_BLOCK_ROWS):
-        values = [as_array(column.slice(start, PARTS_BLOCK_ROWS)) for column in columns]
-        block = ticks[start : start + PARTS_BLOCK_ROWS]
+    ticks, unknown = np.empty(len(columns[0]), np.int64), []
+    for start, stop in _blocks(columns[0]):
+        values = [as_array(column.slice(start, stop - start)) for column in columns]
         known: Any = slice(None)
         if any(np.isnan(value.min()) for value in values):
-            block[:], known = np.datetime64("NaT", "us"), ~np.isnan(values).any(axis=0)
-        block.view(np.int64)[known] = _assembled([value[known] for value in values], columns)
-    return Stamps(pl.Series(ticks))
+            known = ~np.isnan(values).any(axis=0)
+            unknown.append(start + np.flatnonzero(~known))
+        ticks[start:stop][known] = _assembled([value[known] for value in values], columns)
+    clock = pl.Series(ticks)
+    return Stamps((clock.scatter(np.concatenate(unknown), None) if unknown else clock).cast(TIME))
+
+
+def _blocks(column: pl.Series) -> Iterator[tuple[int, int]]:
+    """None of them spans two of the column's chunks, so none is copied."""
+    for first, last in pairwise([0, *accumulate(column.chunk_lengths())]):
+        yield from pairwise([*range(first, last, PARTS_BLOCK_ROWS), last])
 
 
 def _assembled(values: Sequence[Array], columns: Sequence[pl.Series]) -> Array:
