@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from eigenspec.api.runs import Run
 
 __all__ = ["Fit", "InputError", "Run", "fit", "load", "run"]
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:

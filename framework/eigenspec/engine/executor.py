@@ -6,10 +6,9 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,8 +32,7 @@ TOO_MANY_ROWS = "Put a `filter` or `sample` step first."
 np.empty(31 << 20, np.uint8)
 
 
-@dataclass
-class Partial(Generic[T]):
+class Partial(NamedTuple, Generic[T]):
     """What some consecutive chunks gave."""
 
     value: T

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from greenlet import getcurrent, greenlet
 
@@ -57,8 +57,7 @@ class Tally:
         return Tally(self.seen + other.seen, self.used + other.used, self.missing + other.missing)
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     selection: Selection
     columns: tuple[str, ...]
     of: Callable[[Chunk], Any]

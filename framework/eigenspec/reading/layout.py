@@ -6,9 +6,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from eigenspec.contract.options import DataFile
 from eigenspec.errors import InputError
@@ -31,8 +31,7 @@ Record = tuple[int, list[str]]
 csv.field_size_limit(1 << 26)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     separator: str
     # 0 if the columns have no names.
     header_line: int

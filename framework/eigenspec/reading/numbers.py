@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Kind
@@ -93,8 +93,7 @@ class BadCellError(Exception):
         return Exception, self.args
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     """What a sample of a column shows."""
 
     kind: Kind

@@ -6,9 +6,8 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eigenspec.contract.method import Figure
 from eigenspec.plot import COLOURS
@@ -47,8 +46,7 @@ STYLE: dict[Any, Any] = {
 UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": None}
 
 
-@dataclass(frozen=True)
-class Drawn:
+class Drawn(NamedTuple):
     name: str
     title: str
     caption: str

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,7 @@ PROSE_WIDTH = 20
 _P_VALUE = re.compile(r"(^|_)p(_value.*)?$")
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(NamedTuple):
     name: str
     caption: str
     prominent: bool

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from eigenspec import limits
 from eigenspec.contract.options import Options, Selector
@@ -71,8 +71,7 @@ class Spec:
     document: Document
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(NamedTuple):
     """A spec whose steps and analyses are not yet checked, nor their methods imported."""
 
     top: Top

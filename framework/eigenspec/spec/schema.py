@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -20,8 +19,7 @@ _BOUNDS = {"exclusiveMinimum": "above", "minimum": "from", "exclusiveMaximum": "
 _OWN_FORMS = {"column": "a column", "columns": "columns", "data file": "a file, with `data`'s keys"}
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     form: str
     # As it would be written in a spec; `required`, or empty if there is none.
     default: str

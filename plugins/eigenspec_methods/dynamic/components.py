@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from eigenspec_methods.timeseries.series import runs_of
 ALIGNED_CELLS = 1 << 16
 
 
-@dataclass(frozen=True)
-class Components:
+class Components(NamedTuple):
     """Windows run along the first axis. Those with a constant column hold NaN."""
 
     center: Array

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from eigenspec_methods.dynamic.windows import Windows, windows_of
 USUAL_COMPONENTS = 5
 
 
-@dataclass(frozen=True)
-class Decomposed:
+class Decomposed(NamedTuple):
     """One window for each stamp, in order of time. See `Windows` for the arrays."""
 
     components: Components

@@ -38,6 +38,6 @@ def window_inputs(view: View[Any], times: Array) -> dict[str, Any]:
         "cycle": options.cycle or "",
         "min_coverage": options.min_coverage,
         "window_rows": None if span else options.window,
-        "window": span and vars(span),
-        "step": vars(step),
+        "window": span and span._asdict(),
+        "step": step._asdict(),
     }

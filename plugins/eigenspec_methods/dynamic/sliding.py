@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ BATCH_WORK = 1_100_000
 FEWEST_IN_BATCH, MOST_IN_BATCH = 32, 1 << 14
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Consecutive windows, which hold `x[start[i] : stop[i]]`, in groups that share a row."""
 
     x: Array

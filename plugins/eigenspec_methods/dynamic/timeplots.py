@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ MOST_BINS = 800
 TICKS = {"hour": range(0, 24, 6), "weekday": range(1, 8, 2), "month": range(1, 13, 3)}
 
 
-@dataclass(frozen=True)
-class Bins:
+class Bins(NamedTuple):
     """Equal stretches of time, each a whole number of cycles."""
 
     of: Array

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -71,8 +70,7 @@ def position_name(position: int, cycle: str | None) -> str:
     return calendar.day_abbr[position - 1] if cycle == "weekday" else calendar.month_abbr[position]
 
 
-@dataclass(frozen=True)
-class Windows:
+class Windows(NamedTuple):
     """One window for each stamp, in order of time. Window i holds `x[start[i] : stop[i]]`."""
 
     line: Timeline

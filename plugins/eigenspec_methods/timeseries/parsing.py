@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate, pairwise, product
 from operator import or_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -39,8 +38,7 @@ _OFFSET_DIRECTIVE = r"%[:#]*z"
 _USUAL_CLOCKS = {"": "", ":%S": ":[0-5][0-9]", ":%S%.f": r":[0-5][0-9]\.[0-9]{1,6}"}
 
 
-@dataclass(frozen=True)
-class Stamps:
+class Stamps(NamedTuple):
     """What the clock showed, and the same moments in UTC if the data say."""
 
     clock: pl.Series

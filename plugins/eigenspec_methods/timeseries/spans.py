@@ -6,8 +6,7 @@ Times are ticks: int64 microseconds on the local clock, or the whole numbers of 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
@@ -25,8 +24,7 @@ _WRITTEN = rf"^([1-9][0-9]{{0,6}}) ?({'|'.join([*_TICKS, *_MONTHS])})$"
 LONGEST_YEARS = 1000
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """Either a fixed number of ticks or a number of calendar months."""
 
     ticks: int = 0

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
@@ -144,7 +143,7 @@ def _apply(
     length = timedelta(microseconds=Span.of(options.ending or 0).ticks)
     if length:
         instants = None if stamps.instants is None else stamps.instants - length
-        stamps = replace(stamps, clock=stamps.clock - length, instants=instants)
+        stamps = Stamps(stamps.clock - length, instants, stamps.zone)
     target = options.to_zone or options.zone or stamps.zone
     if stamps.instants is None and options.zone:
         instants = _starts(stamps.clock, length, options.zone, frame, options)
