@@ -14,9 +14,6 @@ def main() -> None:
     gc.set_threshold(200_000)
     # Or else pydantic reads every installed distribution's entry points.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    if sys.platform == "linux":
-        # Arrow's own allocator clears megabytes ahead for each thread, most of them never used.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status: int | None = None
