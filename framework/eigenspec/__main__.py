@@ -14,6 +14,9 @@ def main() -> None:
     gc.set_threshold(200_000)
     # Or else pydantic reads every installed distribution's entry points.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # An idle OpenBLAS thread spins for 2 ** this cycles. By default that is a tenth of a second,
+    # which is taken from the imports and passes beside it.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status: int | None = None
