@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any
@@ -59,11 +59,7 @@ class Delimited(InspectedText):
 
     def whole_chunk(self, parsed: Parsed, kinds: Mapping[str, Kind], ledger: Ledger) -> Chunk:
         """The second half."""
-        with blaming(self.path):
-            try:
-                return self._chunk(parsed, kinds, ledger)
-            except BadCellError as error:
-                raise self._placed(error, self.start, self._body()) from error
+        return self._checked(parsed, kinds, self.start, self._body, ledger)
 
     def plain(self, kinds: Mapping[str, Kind]) -> list[str]:
         """The columns that the parser may read as floats."""
@@ -92,10 +88,8 @@ class Delimited(InspectedText):
         self, kinds: Mapping[str, Kind], offset: int, block: Block, last: bool, ledger: Ledger
     ) -> Chunk:
         with blaming(self.path):
-            try:
-                return self._chunk(self._parse(kinds, offset, block, last, ledger), kinds, ledger)
-            except BadCellError as error:
-                raise self._placed(error, offset, block) from error
+            parsed = self._parse(kinds, offset, block, last, ledger)
+        return self._checked(parsed, kinds, offset, lambda: block, ledger)
 
     def _parse(
         self, kinds: Mapping[str, Kind], offset: int, block: Block, last: bool, ledger: Ledger
@@ -104,10 +98,22 @@ class Delimited(InspectedText):
             block = self._without_footer(block, offset, ledger)
         return Parsed.of(self._table(block, kinds, offset, ledger))
 
-    def _placed(self, error: BadCellError, offset: int, block: Block) -> InputError:
-        lines = io.StringIO(block.decode(errors="replace"), newline="")
-        line, _ = next(islice(records(lines, self.layout.separator), error.row, None))
-        return InputError(str(error)).at(self._place(offset, line))
+    def _checked(
+        self,
+        parsed: Parsed,
+        kinds: Mapping[str, Kind],
+        offset: int,
+        block: Callable[[], Block],
+        ledger: Ledger,
+    ) -> Chunk:
+        """The chunk, or an error at the line of a bad cell, for which `block` gives the text."""
+        with blaming(self.path):
+            try:
+                return self._chunk(parsed, kinds, ledger)
+            except BadCellError as error:
+                lines = io.StringIO(block().decode(errors="replace"), newline="")
+                line, _ = next(islice(records(lines, self.layout.separator), error.row, None))
+                raise InputError(str(error)).at(self._place(offset, line)) from error
 
     def _without_footer(self, block: Block, offset: int, ledger: Ledger) -> Block:
         ends = [len(block)]
