@@ -234,11 +234,15 @@ def test_hours_and_minutes_as_text_need_both_digits(prepare):
 
 
 @pytest.mark.parametrize("order", ["kept", "shuffled"])
-def test_parts_with_gaps_across_blocks(monkeypatch, order):
+@pytest.mark.parametrize("chunks", [1, 3, 200])
+def test_parts_with_gaps_across_blocks(monkeypatch, order, chunks):
     monkeypatch.setattr(parsing, "PARTS_BLOCK_ROWS", 50)
     times = pd.Series(pd.date_range("1968-02-27", periods=400, freq="1117s", unit="us"))
     times = times.sample(frac=1, random_state=0) if order == "shuffled" else times
     parts = np.array([getattr(times.dt, part[0]) for part in parsing.PARTS], float)
     parts[2, 50:100] = parts[0, 7] = parts[5, 399] = np.nan
-    found = parsing.from_parts([pl.Series(part, nan_to_null=True) for part in parts])
+    pieces = (pl.DataFrame(piece).fill_nan(None) for piece in np.array_split(parts.T, chunks))
+    frame = pl.concat(pieces, rechunk=False)
+    found = parsing.from_parts(frame.get_columns())
+    assert (frame.n_chunks(), len([*parsing._blocks(frame[:, 0])]) < 10) == (chunks, True)
     np.testing.assert_array_equal(found.clock, times.mask(np.isnan(parts).any(axis=0)))

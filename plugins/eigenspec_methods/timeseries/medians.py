@@ -6,7 +6,7 @@ one call. For an hour's dozen sites that is quicker than Polars' median.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,13 +18,7 @@ def group_medians(rows: Array, sizes: Array) -> Callable[[Array], Array]:
 
     `rows` holds the groups' positions end to end, and `sizes` how many each has.
     """
-    starts, classes = np.cumsum(sizes) - sizes, np.frexp(sizes)[1]
-    layouts = []
-    for size_class in np.flatnonzero(np.bincount(classes)):
-        groups = np.flatnonzero(classes == size_class)
-        places = np.arange(sizes[groups].max())
-        cells = rows.take(starts[groups, None] + places, mode="clip")
-        layouts.append((groups, cells, np.flatnonzero(places >= sizes[groups, None])))
+    layouts = list(_layouts(rows, sizes))
 
     def medians(values: Array) -> Array:
         found = np.empty(len(sizes))
@@ -42,3 +36,16 @@ def group_medians(rows: Array, sizes: Array) -> Callable[[Array], Array]:
         return found
 
     return medians
+
+
+def _layouts(rows: Array, sizes: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """For each class of size: its groups, a line of positions for each, and which cells pad."""
+    if len(sizes) and sizes.min() == sizes.max():
+        yield np.arange(len(sizes)), rows.reshape(len(sizes), -1), np.arange(0)
+        return
+    starts, classes = np.cumsum(sizes) - sizes, np.frexp(sizes)[1]
+    for size_class in np.flatnonzero(np.bincount(classes)):
+        groups = np.flatnonzero(classes == size_class)
+        places = np.arange(sizes[groups].max())
+        cells = rows.take(starts[groups, None] + places, mode="clip")
+        yield groups, cells, np.flatnonzero(places >= sizes[groups, None])

@@ -71,7 +71,7 @@ def are_parts(columns: Sequence[pl.Series]) -> bool:
 def from_parts(columns: Sequence[pl.Series]) -> Stamps:
     if len(columns) > len(PARTS):
         raise InputError(f"the parts of a time are {listed(p[0] for p in PARTS)}.", "columns")
-    ticks, unknown = np.empty(len(columns[0]), np.int64), []
+    ticks, unknown = np.zeros(len(columns[0]), np.int64), []
     for start, stop in _blocks(columns[0]):
         values = [as_array(column.slice(start, stop - start)) for column in columns]
         known: Any = slice(None)
@@ -84,8 +84,10 @@ def from_parts(columns: Sequence[pl.Series]) -> Stamps:
 
 
 def _blocks(column: pl.Series) -> Iterator[tuple[int, int]]:
-    """None of them spans two of the column's chunks, so none is copied."""
-    for first, last in pairwise([0, *accumulate(column.chunk_lengths())]):
+    """A block that spans two of the column's chunks is copied, so long chunks are kept apart."""
+    long = len(column) >= column.n_chunks() * PARTS_BLOCK_ROWS / 8
+    lengths = column.chunk_lengths() if long else [len(column)]
+    for first, last in pairwise([0, *accumulate(lengths)]):
         yield from pairwise([*range(first, last, PARTS_BLOCK_ROWS), last])
 
 
