@@ -1,14 +1,18 @@
 """Sets the process up for one command, and ends it."""
 
 import atexit
+import ctypes
 import gc
 import io
 import os
 import sys
 from contextlib import suppress
 
+M_ARENA_MAX = -8  # See mallopt(3).
 
-def main() -> None:
+
+def _tune() -> None:
+    """Settings of the whole process, which the library must leave to whoever imports it."""
     # Most objects here are made by imports and live to the end. Scanning them for garbage again
     # and again, and once more at exit, would take a fifth of a short run.
     gc.set_threshold(200_000)
@@ -17,6 +21,13 @@ def main() -> None:
     # An idle OpenBLAS thread spins for 2 ** this cycles. By default that is a tenth of a second,
     # which is taken from the imports and passes beside it.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
+    # With one heap, a thread reuses the arrays that another freed, and faults in no fresh memory.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(M_ARENA_MAX, 1)
+
+
+def main() -> None:
+    _tune()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status: int | None = None
