@@ -1,4 +1,4 @@
-"""run.json's hashes are of the files that were analysed."""
+"""run.json's hashes are of the files that were analysed, or are marked."""
 
 import hashlib
 import json
@@ -25,18 +25,22 @@ def recorded_inputs(folder, measures):
 
 
 @pytest.mark.parametrize(("changed", "kept"), [("d.csv", "s.yaml"), ("s.yaml", "d.csv")])
-def test_a_file_changed_before_saving_gets_no_hash(folder, recorded_inputs, changed, kept):
+def test_a_file_changed_before_saving_is_marked(folder, recorded_inputs, changed, kept):
     run, before = eigenspec.run("s.yaml"), (folder / changed).read_bytes()
     (folder / changed).write_bytes(before + b"\n\n")
     inputs = recorded_inputs(run)
-    assert inputs[changed] == {"bytes": len(before), "changed_since_read": True}
+    assert (inputs[changed]["changed_since_read"], list(inputs[kept])) == (True, ["bytes", "sha256"])
     assert inputs[kept]["sha256"] == hashlib.sha256((folder / kept).read_bytes()).hexdigest()
 
 
 def test_a_second_save_has_the_hash_of_what_was_read(folder, recorded_inputs):
     run, before = eigenspec.run("s.yaml", out="first", report=False), Path("d.csv").read_bytes()
     Path("d.csv").write_text("other")
-    assert recorded_inputs(run)["d.csv"]["sha256"] == hashlib.sha256(before).hexdigest()
+    assert recorded_inputs(run)["d.csv"] == {
+        "bytes": len(before),
+        "sha256": hashlib.sha256(before).hexdigest(),
+        "changed_since_read": True,
+    }
 
 
 def test_an_input_that_is_put_back_can_be_saved(folder, recorded_inputs):

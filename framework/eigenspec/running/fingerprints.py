@@ -1,4 +1,4 @@
-"""Hashes of a run's input files, as they were when it read them."""
+"""Hashes of a run's input files, and whether any has changed since the run read it."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ SAMPLES, SAMPLE_BYTES = 128, 1 << 16
 # Each read waits for Python's lock, so they are far longer than `hashlib.file_digest` makes them.
 HASHED_AT_ONCE = 1 << 22
 
-# A file's size, and when it was last written.
-Stamp = tuple[int, int]
+# A file's size, and when it was last written. None if it is gone.
+Stamp = tuple[int, int] | None
 
 
 class Fingerprints:
@@ -27,10 +27,8 @@ class Fingerprints:
         self._jobs: dict[Path, Future[dict[str, Any]]] = {}
 
     def note(self, paths: Iterable[Path]) -> None:
-        """These files are read now. If one changes, its hash would be of other data."""
-        for path in paths:
-            with suppress(OSError):
-                self._stamps.setdefault(path, _stamp(path))
+        """These files are read now. If one changes, its hash may not be of what was analysed."""
+        self._stamps |= {path: _stamp(path) for path in paths if path not in self._stamps}
 
     @contextmanager
     def taking(self, paths: Iterable[Path]) -> Iterator[None]:
@@ -38,7 +36,7 @@ class Fingerprints:
         pool = ThreadPoolExecutor(1)
         new = [path for path in paths if path not in self._jobs]
         try:
-            self._jobs |= {p: pool.submit(_fingerprint, p, self._stamps.get(p)) for p in new}
+            self._jobs |= {path: pool.submit(_fingerprint, path) for path in new}
             yield
         finally:
             pool.shutdown(cancel_futures=True)
@@ -48,21 +46,25 @@ class Fingerprints:
 
     def of(self, path: Path) -> dict[str, Any]:
         try:
-            return self._jobs[path].result()
+            entry = self._jobs[path].result()
         except OSError as error:
             raise InputError(
                 f"cannot read {error.filename} for its fingerprint: {error.strerror}. Put it "
                 "back, and save again."
             ) from None
+        changed = path in self._stamps and _stamp(path) != self._stamps[path]
+        return entry | {"changed_since_read": True} if changed else entry
 
 
 def _stamp(path: Path) -> Stamp:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
-def _fingerprint(path: Path, when_read: Stamp | None) -> dict[str, Any]:
-    size, _ = when_read = when_read or _stamp(path)
+def _fingerprint(path: Path) -> dict[str, Any]:
+    size = path.stat().st_size
     key, digest = "sha256", hashlib.sha256()
     with path.open("rb") as file:
         if size <= WHOLLY_HASHED_BYTES:
@@ -73,5 +75,4 @@ def _fingerprint(path: Path, when_read: Stamp | None) -> dict[str, Any]:
             for number in range(SAMPLES):
                 file.seek((size - SAMPLE_BYTES) * number // (SAMPLES - 1))
                 digest.update(file.read(SAMPLE_BYTES))
-    found = {key: digest.hexdigest()} if _stamp(path) == when_read else {"changed_since_read": True}
-    return {"path": str(path), "bytes": size, **found}
+    return {"path": str(path), "bytes": size, key: digest.hexdigest()}
