@@ -39,7 +39,8 @@ def main() -> None:
             # If the output cannot be written, Python's usual ending says so.
             with suppress(OSError):
                 for stream in filter(None, (sys.stdout, sys.stderr)):
-                    stream.flush()
+                    with suppress(BrokenPipeError):
+                        stream.flush()
                 os._exit(status)
 
     from eigenspec.cli import execute

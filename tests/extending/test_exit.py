@@ -59,3 +59,11 @@ def test_output_that_cannot_be_written_is_no_success(command):
     with Path("/dev/full").open("w") as full:
         done = command("pca", full)
     assert (done.returncode != 0, "No space left" in done.stderr) == (True, True)
+
+
+def test_a_reader_that_has_left_is_no_failure(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = command("pca", writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -50,4 +50,6 @@ def progress(label: str, total: int = 0, unit: str = "") -> Iterator[Callable[..
         yield advance
     finally:
         finished.set()
-        clock.join()
+        # A traceback may keep a pass alive until exit, when the thread can no longer run.
+        if not sys.is_finalizing():
+            clock.join()
