@@ -29,7 +29,10 @@ def test_a_file_changed_before_saving_is_marked(folder, recorded_inputs, changed
     run, before = eigenspec.run("s.yaml"), (folder / changed).read_bytes()
     (folder / changed).write_bytes(before + b"\n\n")
     inputs = recorded_inputs(run)
-    assert (inputs[changed]["changed_since_read"], list(inputs[kept])) == (True, ["bytes", "sha256"])
+    assert (inputs[changed]["changed_since_read"], list(inputs[kept])) == (
+        True,
+        ["bytes", "sha256"],
+    )
     assert inputs[kept]["sha256"] == hashlib.sha256((folder / kept).read_bytes()).hexdigest()
 
 

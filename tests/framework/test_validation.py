@@ -164,3 +164,13 @@ def test_a_folder_is_a_suite_and_one_bad_spec_does_not_stop_it(r, cli, spec, fol
     }
     assert "pca (site = west)" in {case.get("classname") for case in suites["groups"]}
     assert "verdict agrees" in (folder / "suite/s/report.html").read_text()
+
+
+def test_r_leaves_no_temporary_files(r, tmp_path, monkeypatch):
+    r.stop()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    r.call(None, {})
+    assert list(tmp_path.rglob("Rtmp*"))
+    r.stop()
+    assert not list(tmp_path.iterdir())

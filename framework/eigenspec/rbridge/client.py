@@ -9,6 +9,7 @@ import atexit
 import json
 import os
 import queue
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -82,17 +83,21 @@ class RProcess:
     def start(self) -> subprocess.Popen[str]:
         """Start R now, so that it loads while Python is still fitting."""
         if self._child is None or self._child.poll() is not None:
+            self.stop()
             installation = find_r()
             self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the child)
+            # R is killed, and so never removes its own temporary files.
+            self._scratch = tempfile.mkdtemp(prefix="eigenspec-r-")
             try:
                 self._child = subprocess.Popen(
                     [installation.python, "-I" if installation.private else "-P", WORKER],
                     stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, text=True,
-                    env=os.environ | installation.environment,
+                    env=os.environ | installation.environment | {"TMPDIR": self._scratch},
                     # rpy2 takes over Ctrl-C, which must stay ours.
                     start_new_session=True,
                 )  # fmt: skip
             except OSError as error:
+                shutil.rmtree(self._scratch)
                 problem = f"R could not start ({error}). Run `eigenspec r install --force`."
                 raise RUnavailableError(problem) from None
         return self._child
@@ -134,6 +139,7 @@ class RProcess:
             child.kill()
             child.wait()
             self._log.close()
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 @cache
