@@ -21,9 +21,10 @@ def _tune() -> None:
     # An idle OpenBLAS thread spins for 2 ** this cycles. By default that is a tenth of a second,
     # which is taken from the imports and passes beside it.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
-    # With one heap, a thread reuses the arrays that another freed, and faults in no fresh memory.
+    # With a heap for each core, not eight, threads reuse the arrays that others freed. With fewer,
+    # they would queue for it while parsing a wide file.
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(M_ARENA_MAX, 1)
+        libc.mallopt(M_ARENA_MAX, len(os.sched_getaffinity(0)))
 
 
 def main() -> None:
