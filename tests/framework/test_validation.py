@@ -174,3 +174,12 @@ def test_r_leaves_no_temporary_files(r, tmp_path, monkeypatch):
     assert list(tmp_path.rglob("Rtmp*"))
     r.stop()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_space_in_the_temporary_folder_is_named_as_the_cause(r, tmp_path, monkeypatch):
+    r.stop()
+    (spaced := tmp_path / "my files").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(spaced))
+    with pytest.raises(RUnavailableError, match=r"has a space\. Set TMPDIR"):
+        r.call(None, {})
+    assert not list(spaced.iterdir())

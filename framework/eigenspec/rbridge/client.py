@@ -12,6 +12,7 @@ import queue
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -85,6 +86,12 @@ class RProcess:
         if self._child is None or self._child.poll() is not None:
             self.stop()
             installation = find_r()
+            # On Windows, R turns to the folder's short name.
+            if " " in (place := tempfile.gettempdir()) and sys.platform != "win32":
+                raise RUnavailableError(
+                    f"R cannot keep temporary files in {place}, whose path has a space. Set TMPDIR "
+                    "to a folder without one."
+                )
             self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the child)
             # R is killed, and so never removes its own temporary files.
             self._scratch = tempfile.mkdtemp(prefix="eigenspec-r-")
