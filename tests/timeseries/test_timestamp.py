@@ -169,6 +169,25 @@ def test_a_second_site_is_never_taken_for_the_repeated_hour(refused):
     assert "different offsets" in refused(table(*zones), stamp())
 
 
+@pytest.mark.parametrize(
+    ("stamps", "options", "named"),
+    [
+        (["2024-06-01 00:00"], {"by": "site", "zone": CHICAGO}, "`by`"),
+        (["2024-06-01 00:00"], {"by": "site"}, "`by`"),
+        (AUTUMN_CLOCK, {"zone": CHICAGO}, "`zone`"),
+        (AUTUMN_CLOCK, {"by": "site", "zone": CHICAGO}, "`by` and `zone`"),
+    ],
+)
+def test_the_mend_for_repeated_readings_works(prepare, refused, stamps, options, named):
+    data = pd.DataFrame({"t": stamps * 2, "site": "a", "x": 1.0})
+    combine = {"method": "aggregate", "columns": "x", "by": ["site", "time"]}
+    message = refused(data, stamp(**options), combine)
+    assert f"take {named} off this step" in message
+    assert ("the data's `zone`" in message) == ("zone" not in options)
+    rest = {key: value for key, value in options.items() if key not in named}
+    assert times(prepare(data, stamp(**rest), combine)[0]) == stamps
+
+
 def test_the_skipped_hour_is_a_gap_to_fill(prepare):
     spring = table(*(f"2024-03-10 0{hour}:00" for hour in range(6, 10)))
     fill = {"method": "fill_gaps", "columns": "x", "time": "time"}

@@ -31,6 +31,8 @@ from eigenspec_methods.timeseries.zones import repeats
 
 TIME_COLUMN = "The column of times: from `timestamp`, ISO 8601 text, or whole numbers."
 BY_COLUMNS = "The columns that tell series apart: the site, and in long layout the pollutant."
+ADD_ZONE = "If the clocks went back then, give the `timestamp` step the data's `zone`."
+MENDS = f"If they are repeated readings, combine them with an `aggregate` step. {ADD_ZONE}"
 
 
 class SeriesOptions(Options):
@@ -120,7 +122,9 @@ def series_codes(frame: pl.DataFrame, by: Sequence[str]) -> Array:
     return np.repeat(ranks, np.diff(starts, append=frame.height))
 
 
-def timeline(frame: pl.DataFrame, time: str, by: Sequence[str] = ()) -> Timeline:
+def timeline(
+    frame: pl.DataFrame, time: str, by: Sequence[str] = (), mends: str = MENDS
+) -> Timeline:
     """Refuses a stamp that a series has twice. Rows that lack a time or a series are left out."""
     stamps, series = stamps_in(frame[time]), series_codes(frame, by)
     repeated, dated = repeats(stamps, series), stamps.clock.dtype == TIME
@@ -141,9 +145,7 @@ def timeline(frame: pl.DataFrame, time: str, by: Sequence[str] = ()) -> Timeline
             raise InputError(
                 f"more than one row has {row_named(frame, by, row, at, dated)} "
                 f"({counted(len(twice), 'repeat')} in all). If they are different sites or "
-                "pollutants, add that column to `by`. If they are repeated readings, combine them "
-                "with an `aggregate` step. If the clocks went back then, give the `timestamp` "
-                "step the data's `zone`.",
+                f"pollutants, add that column to `by`. {mends}",
                 "time",
             )
     return Timeline(rows, series, ticks, dated, int(repeated.sum()))

@@ -26,7 +26,9 @@ from eigenspec.plugin import (
 from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.timeseries import parsing
 from eigenspec_methods.timeseries.parsing import Stamps
+from eigenspec_methods.timeseries.periods import period_starts
 from eigenspec_methods.timeseries.series import (
+    ADD_ZONE,
     BY_COLUMNS,
     repeated_note,
     series_codes,
@@ -34,7 +36,13 @@ from eigenspec_methods.timeseries.series import (
     written,
 )
 from eigenspec_methods.timeseries.spans import Length, Span
-from eigenspec_methods.timeseries.zones import Zone, clock_in, instants_of, repeats
+from eigenspec_methods.timeseries.zones import (
+    Zone,
+    clock_in,
+    instants_of,
+    keeps_one_offset,
+    repeats,
+)
 
 
 class TimestampOptions(Options):
@@ -97,6 +105,15 @@ def _read(columns: Sequence[pl.Series], form: str | None) -> Stamps:
     return parsing.from_text(text, form or parsing.date_format(text))
 
 
+def _refuse_repeats(frame: pl.DataFrame, options: TimestampOptions, *checking: str) -> None:
+    """`checking` are the options that keep repeated readings from reaching `aggregate`."""
+    mends = (
+        f"If they are repeated readings, take {listed(f'`{key}`' for key in checking)} off this "
+        "step, and combine them with an `aggregate` step after it."
+    )
+    timeline(frame, options.name, options.by, sentences(mends, ADD_ZONE * (not options.zone)))
+
+
 def _placed(
     clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions
 ) -> pl.Series:
@@ -110,7 +127,8 @@ def _placed(
     instants = second.zip_with(again, first)
     # Without this, the rows of a second site would pass for the second pass of the hour.
     shown = instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-    timeline(frame.with_columns(shown.alias(options.name)), options.name, options.by)
+    given = (key for key in ("by", "zone", "to_zone") if getattr(options, key))
+    _refuse_repeats(frame.with_columns(shown.alias(options.name)), options, *given)
     if (extra := keys.filter(again).is_duplicated()).any():
         raise InputError(
             f"more than two rows have the time {clock.filter(again).filter(extra)[0]}. Add the "
@@ -141,10 +159,15 @@ def _apply(
     options = model.options
     stamps = _read([frame[name] for name in options.columns], model.result.state["format"])
     length = timedelta(microseconds=Span.of(options.ending or 0).ticks)
-    if length:
-        instants = None if stamps.instants is None else stamps.instants - length
-        stamps = Stamps(stamps.clock - length, instants, stamps.zone)
     target = options.to_zone or options.zone or stamps.zone
+    if stamps.instants is None and options.zone and keeps_one_offset(options.zone):
+        stamps = Stamps(stamps.clock, instants_of(stamps.clock, options.zone))
+    if length and stamps.instants is None:
+        stamps = Stamps(stamps.clock - length)
+    elif length and stamps.instants is not None:
+        zones = [zone for zone in (options.zone, stamps.zone, options.to_zone) if zone]
+        series = series_codes(frame, options.by)
+        stamps = period_starts(stamps.clock, stamps.instants, length, zones, series)
     if stamps.instants is None and options.zone:
         instants = _starts(stamps.clock, length, options.zone, frame, options)
         skipped = stamps.clock.filter(instants.is_null()).drop_nulls()
@@ -167,7 +190,7 @@ def _apply(
         repeated = repeats(stamps, series_codes(frame, options.by))
         frame, counts["repeated"] = frame.filter(~repeated), int(repeated.sum())
     if options.by:
-        timeline(frame, options.name, options.by)
+        _refuse_repeats(frame, options, "by")
     ticks = frame[options.name].drop_nulls().to_physical().to_numpy()
     counts["undated"] = frame.height - len(ticks)
     if len(ticks):

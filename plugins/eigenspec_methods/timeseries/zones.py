@@ -20,6 +20,10 @@ def _fixed_offset(zone: str) -> timedelta | None:
     return int(f"{match[1]}1") * timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
 
 
+def keeps_one_offset(zone: str) -> bool:
+    return zone in ("UTC", "GMT") or _fixed_offset(zone) is not None
+
+
 def _known(zone: str) -> str:
     from zoneinfo import ZoneInfo
 
