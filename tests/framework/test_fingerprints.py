@@ -1,13 +1,33 @@
 """run.json's hashes are of the files that were analysed, or are marked."""
 
+import copy
 import hashlib
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 import eigenspec
-from eigenspec.running import fingerprints
+from eigenspec.api import runs
+from eigenspec.running import fingerprints, session
+
+
+def inputs_of(results):
+    inputs = json.loads(Path(results, "run.json").read_text())["inputs"]
+    return {Path(entry.pop("path")).name: entry for entry in inputs}
+
+
+def change_after(monkeypatch, owner, name, path):
+    """Whenever that function returns, the file grows."""
+    original = getattr(owner, name)
+
+    def changing(*arguments, **options):
+        result = original(*arguments, **options)
+        Path(path).write_bytes(Path(path).read_bytes() + b"\n")
+        return result
+
+    monkeypatch.setattr(owner, name, changing)
 
 
 @pytest.fixture
@@ -18,8 +38,7 @@ def recorded_inputs(folder, measures):
 
     def save(run):
         run.save("out", report=False)
-        inputs = json.loads((folder / "out" / "run.json").read_text())["inputs"]
-        return {Path(entry.pop("path")).name: entry for entry in inputs}
+        return inputs_of("out")
 
     return save
 
@@ -61,3 +80,41 @@ def test_inputs_are_fingerprinted_whole(recorded_inputs, monkeypatch):
     assert (list(inputs), inputs["d.csv"]["bytes"] > 2000) == (["s.yaml", "d.csv"], True)
     for name, entry in inputs.items():
         assert entry["sha256"] == hashlib.sha256(Path(name).read_bytes()).hexdigest()
+
+
+def test_a_file_restored_after_a_save_is_hashed_again(recorded_inputs):
+    run = eigenspec.run("s.yaml")
+    shutil.copy2("d.csv", "kept")
+    Path("d.csv").write_text("other")
+    assert recorded_inputs(run)["d.csv"]["changed_since_read"]
+    shutil.copy2("kept", "d.csv")
+    original = Path("kept").read_bytes()
+    assert recorded_inputs(run)["d.csv"] == {
+        "bytes": len(original),
+        "sha256": hashlib.sha256(original).hexdigest(),
+    }
+
+
+@pytest.mark.parametrize("out", [None, "first"])
+def test_a_joined_file_changed_during_the_fit_is_marked(
+    recorded_inputs, measures, monkeypatch, out
+):
+    measures.assign(site="a").to_csv("d.csv", index=False)
+    Path("sites.csv").write_text("site,kind\na,urban\n")
+    join = {"method": "join", "with": "sites.csv", "keys": "site"}
+    change_after(monkeypatch, session.Fitter, "fit", "sites.csv")
+    spec = {"data": "d.csv", "prepare": [join], "analyses": [{"method": "pca"}]}
+    inputs = recorded_inputs(eigenspec.run(spec, out=out, report=False))
+    assert [name for name in inputs if "changed_since_read" in inputs[name]] == ["sites.csv"]
+
+
+def test_new_data_changed_while_they_are_scored_are_marked(recorded_inputs, monkeypatch):
+    run = eigenspec.run("s.yaml")
+    change_after(monkeypatch, runs, "write_rows", "d.csv")
+    run.apply("d.csv", "scored")
+    assert inputs_of("scored")["d.csv"]["changed_since_read"]
+
+
+def test_a_saved_run_on_a_frame_can_be_copied(recorded_inputs, measures):
+    run = eigenspec.run("s.yaml", data=measures, out="first", report=False)
+    assert recorded_inputs(copy.deepcopy(run)) == inputs_of("first")

@@ -38,7 +38,7 @@ class Files:
         self.fingerprints = Fingerprints()
         usage = Usage()
         # A method would make a cycle with the context, and the rows would outlive their run.
-        self.open = partial(_open, self.opened, data, usage, executor)
+        self.open = partial(_open, self.opened, self.fingerprints, data, usage, executor)
         self.context = Context(Passes(executor), seed, self.open, usage)
 
     @property
@@ -66,6 +66,7 @@ class Files:
 
 def _open(
     opened: dict[DataFile, FileSource],
+    fingerprints: Fingerprints,
     data: DataFile,
     usage: Usage,
     executor: Executor,
@@ -73,6 +74,7 @@ def _open(
 ) -> FileSource:
     if file not in opened:
         opened[file] = FileSource(_with_codes(file, data), usage, executor)
+        fingerprints.note(each.path for each in opened[file].files)
     return opened[file]
 
 

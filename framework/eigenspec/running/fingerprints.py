@@ -25,6 +25,8 @@ class Fingerprints:
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
         self._jobs: dict[Path, Future[dict[str, Any]]] = {}
+        # Of what was read, and so good for any later save.
+        self._taken: dict[Path, dict[str, Any]] = {}
 
     def note(self, paths: Iterable[Path]) -> None:
         """These files are read now. If one changes, its hash may not be of what was analysed."""
@@ -34,26 +36,30 @@ class Fingerprints:
     def taking(self, paths: Iterable[Path]) -> Iterator[None]:
         """While the block runs, another thread hashes those that are not under way or done."""
         pool = ThreadPoolExecutor(1)
-        new = [path for path in paths if path not in self._jobs]
+        new = [path for path in paths if path not in self._jobs and path not in self._taken]
+        self.note(new)
         try:
             self._jobs |= {path: pool.submit(_fingerprint, path) for path in new}
             yield
         finally:
             pool.shutdown(cancel_futures=True)
             for path in new:
-                if (job := self._jobs.get(path)) and (job.cancelled() or job.exception()):
-                    del self._jobs[path]
+                job = self._jobs.pop(path, None)
+                if job and not (job.cancelled() or job.exception() or self._changed(path)):
+                    self._taken[path] = job.result()
 
     def of(self, path: Path) -> dict[str, Any]:
         try:
-            entry = self._jobs[path].result()
+            entry = self._taken.get(path) or self._jobs[path].result()
         except OSError as error:
             raise InputError(
                 f"cannot read {error.filename} for its fingerprint: {error.strerror}. Put it "
                 "back, and save again."
             ) from None
-        changed = path in self._stamps and _stamp(path) != self._stamps[path]
-        return entry | {"changed_since_read": True} if changed else entry
+        return entry | {"changed_since_read": True} if self._changed(path) else entry
+
+    def _changed(self, path: Path) -> bool:
+        return _stamp(path) != self._stamps[path]
 
 
 def _stamp(path: Path) -> Stamp:

@@ -92,7 +92,6 @@ class Session:
         )  # fmt: skip
         for analysis in analyses if any(s.declared.row_tables for s in self.spec.analyses) else ():
             self.scorings(analysis)
-        self.files.fingerprints.note(self.files.paths)
         self.seconds["fit"] = time.perf_counter() - started
         return self.fitted
 
