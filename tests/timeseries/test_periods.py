@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import eigenspec
+
 CHICAGO = "America/Chicago"
 
 
@@ -53,12 +55,9 @@ def test_stamps_in_utc_show_which_clock_they_keep(prepare, kept, length):
         assert found == first_passes(bounds[:-1], CHICAGO)
 
 
-@pytest.mark.parametrize(
-    ("kept", "first"),
-    [(CHICAGO, "2024-03-10"), ("UTC", "2024-03-10"), (CHICAGO, "2024-03-10 9:00")],
-)
-def test_only_the_first_day_spans_the_change(prepare, kept, first):
-    bounds = edges(kept, "1d", first)[:5]
+@pytest.mark.parametrize("kept", [CHICAGO, "UTC"])
+def test_only_the_first_day_spans_the_change(prepare, kept):
+    bounds = edges(kept, "1d", "2024-03-10")[:5]
     found = starts(prepare, bounds[1:].tz_convert(CHICAGO), ending="1d")
     assert found == first_passes(bounds[:-1], CHICAGO)
 
@@ -69,18 +68,52 @@ def test_days_sampled_now_and_then_need_no_neighbour(prepare):
     assert found == first_passes(bounds[:-1:3], CHICAGO)
 
 
-@pytest.mark.parametrize("hours", [8, 24])
-def test_running_means_go_back_by_elapsed_time(prepare, hours):
-    bounds = edges(CHICAGO, "1h")
-    found = starts(prepare, bounds[hours:], ending=f"{hours}h")
-    assert found == first_passes(bounds[:-hours], CHICAGO)
+def test_days_that_end_in_the_morning(prepare):
+    bounds = edges(CHICAGO, "1d", "2024-01-01 9:00")
+    assert starts(prepare, bounds[1:], ending="1d") == first_passes(bounds[:-1], CHICAGO)
 
 
-def test_a_day_whose_midnight_was_skipped_keeps_its_date(prepare):
-    days = pd.date_range("2024-09-05", periods=7)
-    ends = days[1:].tz_localize("America/Santiago", nonexistent="shift_forward")
-    found = starts(prepare, ends, ending="1d")
-    assert [start.date() for start in found.values()] == list(days[:-1].date)
+@pytest.mark.parametrize("hours", [2, 8, 24])
+@pytest.mark.parametrize("absent", [[], [3], range(7)])
+def test_running_means_go_back_by_elapsed_time(prepare, hours, absent):
+    ends = edges(CHICAGO, "1h")
+    ends = ends[~ends.hour.isin(absent)]
+    found = starts(prepare, ends, ending=f"{hours}h", to_zone="UTC")
+    assert found == first_passes(ends - pd.Timedelta(hours=hours), "UTC")
+
+
+@pytest.mark.parametrize(("zone", "length"), [("America/Santiago", "1d"), (CHICAGO, "2h")])
+def test_a_bound_in_the_skipped_hour_lies_at_its_end(prepare, zone, length):
+    clock = pd.date_range("2024-01-01", "2024-12-31", freq=length.replace("d", "D"))
+    bounds = clock.tz_localize(zone, nonexistent="shift_forward")
+    assert starts(prepare, bounds[1:], ending=length) == first_passes(bounds[:-1], zone)
+
+
+@pytest.mark.parametrize(
+    ("kept", "every", "last"),
+    [
+        (CHICAGO, "1h", "2024-03-11 00:00"),
+        ("Etc/GMT+6", "1d", "2024-11-04"),
+        (CHICAGO, "1d", "2024-11-04"),
+    ],
+)
+def test_one_new_row_starts_where_it_did_in_the_fit(folder, kept, every, last):
+    ends = edges(kept, every).tz_convert(CHICAGO)
+    noise = np.random.default_rng(0).standard_normal(len(ends))
+    data = pd.DataFrame({"t": ends.astype(str), "x": noise})
+    steps = [
+        {"method": "timestamp", "columns": "t", "ending": "24h", "zone": CHICAGO},
+        {"method": "derive", "columns": {"hour": "EXTRACT(hour FROM time)"}},
+    ]
+    pca = {"method": "pca", "columns": ["x", "hour"], "scale": False}
+    eigenspec.run({"prepare": steps, "analyses": [pca]}, data=data, out="out", report=False)
+    fit, row = eigenspec.load("out")["pca"], data[ends == pd.Timestamp(last, tz=CHICAGO)]
+    np.testing.assert_allclose(fit.transform(row), fit.transform(data).loc[row.index])
+
+
+def test_offsets_that_change_during_an_absence_need_no_zone(prepare):
+    stamps = ["2024-01-10 10:00-06:00", "2024-07-10 10:00-05:00"]
+    assert [start.hour for start in starts(prepare, stamps, ending="1h").values()] == [9, 9]
 
 
 @pytest.mark.parametrize(("length", "to_zone"), [("1d", None), ("1h", "UTC")])
@@ -94,7 +127,14 @@ def test_offsets_alone_serve_where_they_settle_the_start(prepare, length, to_zon
 def test_offsets_alone_ask_for_the_zone_where_they_do_not(refused, length, to_zone):
     data = pd.DataFrame({"t": edges(CHICAGO, length).astype(str), "x": 1.0})
     step = {"method": "timestamp", "columns": "t", "ending": length, "to_zone": to_zone}
-    assert "Add the data's `zone`" in refused(data, step)
+    assert "Set `zone` to the one whose clock they show" in refused(data, step)
+
+
+def test_sites_on_the_clocks_of_two_zones_are_not_given_one(refused):
+    zones = [CHICAGO, "America/New_York"]
+    sites = (pd.DataFrame({"t": edges(z, "1d").astype(str), "site": z, "x": 1.0}) for z in zones)
+    step = {"method": "timestamp", "columns": "t", "ending": "1d", "by": "site", "zone": CHICAGO}
+    assert "a spec each" in refused(pd.concat(sites), step)
 
 
 def test_sites_may_each_keep_an_offset_of_their_own(prepare):

@@ -188,6 +188,13 @@ def test_the_mend_for_repeated_readings_works(prepare, refused, stamps, options,
     assert times(prepare(data, stamp(**rest), combine)[0]) == stamps
 
 
+def test_a_second_step_sets_the_zone_of_combined_readings(prepare):
+    combine = {"method": "aggregate", "columns": "x", "by": "time"}
+    moved = stamp("time", zone=CHICAGO, to_zone="UTC")
+    frame, _ = prepare(table(*AUTUMN_CLOCK * 2), stamp(), combine, moved)
+    assert times(frame) == list(AUTUMN.delete(3).strftime("%F %R"))
+
+
 def test_the_skipped_hour_is_a_gap_to_fill(prepare):
     spring = table(*(f"2024-03-10 0{hour}:00" for hour in range(6, 10)))
     fill = {"method": "fill_gaps", "columns": "x", "time": "time"}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 import polars as pl
 from pydantic import Field, field_validator
@@ -26,7 +27,7 @@ from eigenspec.plugin import (
 from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.timeseries import parsing
 from eigenspec_methods.timeseries.parsing import Stamps
-from eigenspec_methods.timeseries.periods import period_starts
+from eigenspec_methods.timeseries.periods import Periods, may_keep_a_schedule
 from eigenspec_methods.timeseries.series import (
     ADD_ZONE,
     BY_COLUMNS,
@@ -74,6 +75,10 @@ class TimestampOptions(Options):
             raise ValueError("expected a fixed length of time, such as 1h or 15min")
         return value
 
+    @property
+    def length(self) -> timedelta:
+        return timedelta(microseconds=Span.of(self.ending or 0).ticks)
+
 
 def _is_text(columns: Sequence[pl.Series]) -> bool:
     return not (parsing.are_parts(columns) or (len(columns) == 1 and _is_time(columns[0])))
@@ -84,14 +89,18 @@ def _is_time(column: pl.Series) -> bool:
 
 
 def _learn(rows: Rows, options: TimestampOptions) -> Result:
-    """The format is settled here, so that new data are read the same way however few they are."""
+    """What the stamps show is settled here, so that new data are read alike however few."""
     kinds = [rows.kinds[name] for name in options.columns]
     form = options.format
     if not form and not (len(kinds) > 3 and set(kinds) == {"number"}):
         columns = rows.frame(options.columns).get_columns()
         if _is_text(columns):
             form = parsing.date_format(parsing.as_text(columns))
-    return Result(state={"format": form})
+    state: dict[str, Any] = {"format": form}
+    if options.length and may_keep_a_schedule(options.length):
+        periods = _periods(_stamps(rows.frame(options.columns), options, form), options)
+        state["schedule"] = periods and periods.schedule()
+    return Result(state=state)
 
 
 def _read(columns: Sequence[pl.Series], form: str | None) -> Stamps:
@@ -105,13 +114,30 @@ def _read(columns: Sequence[pl.Series], form: str | None) -> Stamps:
     return parsing.from_text(text, form or parsing.date_format(text))
 
 
+def _stamps(frame: pl.DataFrame, options: TimestampOptions, form: str | None) -> Stamps:
+    stamps = _read([frame[name] for name in options.columns], form)
+    if stamps.instants is None and options.zone and keeps_one_offset(options.zone):
+        return Stamps(stamps.clock, instants_of(stamps.clock, options.zone))
+    return stamps
+
+
+def _periods(stamps: Stamps, options: TimestampOptions) -> Periods | None:
+    """If the stamps end periods, at instants that are known."""
+    if stamps.instants is None or not options.length:
+        return None
+    zones = [zone for zone in (options.zone, stamps.zone, options.to_zone) if zone]
+    return Periods(stamps.clock, stamps.instants, options.length, zones)
+
+
 def _refuse_repeats(frame: pl.DataFrame, options: TimestampOptions, *checking: str) -> None:
     """`checking` are the options that keep repeated readings from reaching `aggregate`."""
     mends = (
         f"If they are repeated readings, take {listed(f'`{key}`' for key in checking)} off this "
         "step, and combine them with an `aggregate` step after it."
     )
-    timeline(frame, options.name, options.by, sentences(mends, ADD_ZONE * (not options.zone)))
+    later = "That merges a repeated hour too, and a second `timestamp` step can then set the zone."
+    mends = sentences(mends, later * ("zone" in checking), ADD_ZONE * (not options.zone))
+    timeline(frame, options.name, options.by, mends)
 
 
 def _placed(
@@ -156,18 +182,13 @@ def _starts(
 def _apply(
     frame: pl.DataFrame, model: Model[TimestampOptions], counts: Counter[Hashable]
 ) -> pl.DataFrame:
-    options = model.options
-    stamps = _read([frame[name] for name in options.columns], model.result.state["format"])
-    length = timedelta(microseconds=Span.of(options.ending or 0).ticks)
+    options, state, length = model.options, model.result.state, model.options.length
+    stamps = _stamps(frame, options, state["format"])
     target = options.to_zone or options.zone or stamps.zone
-    if stamps.instants is None and options.zone and keeps_one_offset(options.zone):
-        stamps = Stamps(stamps.clock, instants_of(stamps.clock, options.zone))
-    if length and stamps.instants is None:
+    if periods := _periods(stamps, options):
+        stamps = periods.starts(state.get("schedule"), series_codes(frame, options.by))
+    elif length:
         stamps = Stamps(stamps.clock - length)
-    elif length and stamps.instants is not None:
-        zones = [zone for zone in (options.zone, stamps.zone, options.to_zone) if zone]
-        series = series_codes(frame, options.by)
-        stamps = period_starts(stamps.clock, stamps.instants, length, zones, series)
     if stamps.instants is None and options.zone:
         instants = _starts(stamps.clock, length, options.zone, frame, options)
         skipped = stamps.clock.filter(instants.is_null()).drop_nulls()
