@@ -82,33 +82,88 @@ def test_running_means_go_back_by_elapsed_time(prepare, hours, absent):
     assert found == first_passes(ends - pd.Timedelta(hours=hours), "UTC")
 
 
-@pytest.mark.parametrize(("zone", "length"), [("America/Santiago", "1d"), (CHICAGO, "2h")])
-def test_a_bound_in_the_skipped_hour_lies_at_its_end(prepare, zone, length):
+@pytest.mark.parametrize("writing", [*WRITINGS, "skipped time"])
+@pytest.mark.parametrize(
+    ("zone", "length"), [("America/Santiago", "1d"), ("Africa/Cairo", "1d"), (CHICAGO, "2h")]
+)
+def test_a_bound_in_the_skipped_hour_lies_at_its_end(prepare, zone, length, writing):
     clock = pd.date_range("2024-01-01", "2024-12-31", freq=length.replace("d", "D"))
     bounds = clock.tz_localize(zone, nonexistent="shift_forward")
-    assert starts(prepare, bounds[1:], ending=length) == first_passes(bounds[:-1], zone)
+    stamps, options = clock[1:], {"zone": zone}
+    if writing in WRITINGS:
+        stamps, options = WRITINGS[writing](bounds[1:], zone)
+    assert starts(prepare, stamps, ending=length, **options) == first_passes(bounds[:-1], zone)
+
+
+@pytest.mark.parametrize("writing", WRITINGS)
+@pytest.mark.parametrize("every", [1, 3])
+def test_each_site_keeps_a_schedule_of_its_own(prepare, writing, every):
+    sites = {
+        "midnight": edges(CHICAGO, "1d"),
+        "morning": edges(CHICAGO, "1d", "2024-01-01 9:00"),
+        "standard time": edges("Etc/GMT+6", "1d").tz_convert(CHICAGO),
+    }
+    tables = []
+    for site, bounds in sites.items():
+        stamps, options = WRITINGS[writing](bounds[1::every], CHICAGO)
+        wanted = bounds[:-1:every].tz_localize(None)
+        tables.append(pd.DataFrame({"t": stamps, "site": site, "wanted": wanted, "x": 1.0}))
+    data = pd.concat(tables).sample(frac=1, random_state=0)
+    step = {"method": "timestamp", "columns": "t", "ending": "1d", "by": "site", **options}
+    frame, _ = prepare(data, step)
+    assert frame["time"].to_list() == data["wanted"].to_list()
+
+
+@pytest.mark.parametrize("by", [{}, {"by": "site"}])
+def test_an_hour_absent_after_the_repeated_one(prepare, by):
+    stamps = [f"2024-11-03 {hour:02}:00" for hour in (0, 1, 1, 3, 4)]
+    data = pd.DataFrame({"t": stamps, "site": "a", "x": 1.0})
+    step = {"method": "timestamp", "columns": "t", "ending": "1h", "zone": CHICAGO, **by}
+    assert prepare(data, step)[0]["time"].dt.hour().to_list() == [23, 0, 1, 2, 3]
+
+
+def hours_by_a_fit(fitted, new, **options):
+    """The hour at which each new stamp's period starts, read back from a saved fit's scores."""
+    noise = np.random.default_rng(0).standard_normal((2, len(fitted)))
+    steps = [
+        {"method": "timestamp", "columns": "t", "ending": "24h", **options},
+        {"method": "derive", "columns": {"hour": "EXTRACT(hour FROM time) + y"}},
+    ]
+    pca = {"method": "pca", "columns": ["x", "hour"], "scale": False, "components": 2}
+    data = pd.DataFrame({"t": fitted.astype(str), "x": noise[0], "y": noise[1]})
+    eigenspec.run({"prepare": steps, "analyses": [pca]}, data=data, out="out", report=False)
+    fit = eigenspec.load("out")["pca"]
+    scores = fit.transform(pd.DataFrame({"t": new.astype(str), "x": 0.0, "y": 0.0}))
+    centred = scores[["PC1", "PC2"]] @ fit.tables["directions"].loc["hour"]
+    return (centred + fit.tables["variables"].loc["hour", "mean"]).round(6).to_list()
 
 
 @pytest.mark.parametrize(
-    ("kept", "every", "last"),
+    ("kept", "every", "last", "hour"),
     [
-        (CHICAGO, "1h", "2024-03-11 00:00"),
-        ("Etc/GMT+6", "1d", "2024-11-04"),
-        (CHICAGO, "1d", "2024-11-04"),
+        (CHICAGO, "1h", "2024-03-11 00:00", 23),
+        ("Etc/GMT+6", "1d", "2024-11-04", 1),
+        (CHICAGO, "1d", "2024-11-04", 0),
     ],
 )
-def test_one_new_row_starts_where_it_did_in_the_fit(folder, kept, every, last):
+def test_one_new_row_follows_the_fitted_schedule(folder, kept, every, last, hour):
     ends = edges(kept, every).tz_convert(CHICAGO)
-    noise = np.random.default_rng(0).standard_normal(len(ends))
-    data = pd.DataFrame({"t": ends.astype(str), "x": noise})
-    steps = [
-        {"method": "timestamp", "columns": "t", "ending": "24h", "zone": CHICAGO},
-        {"method": "derive", "columns": {"hour": "EXTRACT(hour FROM time)"}},
-    ]
-    pca = {"method": "pca", "columns": ["x", "hour"], "scale": False}
-    eigenspec.run({"prepare": steps, "analyses": [pca]}, data=data, out="out", report=False)
-    fit, row = eigenspec.load("out")["pca"], data[ends == pd.Timestamp(last, tz=CHICAGO)]
-    np.testing.assert_allclose(fit.transform(row), fit.transform(data).loc[row.index])
+    assert hours_by_a_fit(ends, pd.DatetimeIndex([last], tz=CHICAGO), zone=CHICAGO) == [hour]
+
+
+@pytest.mark.parametrize(
+    ("kept", "first", "options"),
+    [
+        ("Europe/London", "2024-01-01", {}),
+        ("Europe/London", "2024-01-01", {"zone": "Europe/London"}),
+        (CHICAGO, "2024-01-01 9:00", {"zone": CHICAGO}),
+        ("Etc/GMT+6", "2024-01-01", {"to_zone": CHICAGO}),
+    ],
+)
+def test_a_fit_to_one_winter_serves_all_year(folder, kept, first, options):
+    bounds = edges(kept, "1d", first)
+    wanted = bounds[:-1].tz_convert(options.get("to_zone", kept)).hour.to_list()
+    assert hours_by_a_fit(bounds[:30], bounds[1:], **options) == wanted
 
 
 def test_offsets_that_change_during_an_absence_need_no_zone(prepare):
@@ -130,8 +185,22 @@ def test_offsets_alone_ask_for_the_zone_where_they_do_not(refused, length, to_zo
     assert "Set `zone` to the one whose clock they show" in refused(data, step)
 
 
+@pytest.mark.parametrize("to_zone", [None, "UTC"])
+def test_offsets_alone_cannot_place_a_skipped_midnight(refused, to_zone):
+    days = pd.date_range("2024-08-01", "2024-10-01")
+    ends = days.tz_localize("America/Santiago", nonexistent="shift_forward")
+    data = pd.DataFrame({"t": ends.astype(str), "x": 1.0})
+    step = {"method": "timestamp", "columns": "t", "ending": "1d", "to_zone": to_zone}
+    assert "Set `zone`" in refused(data, step)
+
+
+def test_stamps_that_are_all_missing_need_no_zone(prepare):
+    found = starts(prepare, pd.Series([None, None], dtype=str), to_zone=CHICAGO)
+    assert list(found.values()) == [None, None]
+
+
 def test_sites_on_the_clocks_of_two_zones_are_not_given_one(refused):
-    zones = [CHICAGO, "America/New_York"]
+    zones = [CHICAGO, "Europe/London"]
     sites = (pd.DataFrame({"t": edges(z, "1d").astype(str), "site": z, "x": 1.0}) for z in zones)
     step = {"method": "timestamp", "columns": "t", "ending": "1d", "by": "site", "zone": CHICAGO}
     assert "a spec each" in refused(pd.concat(sites), step)

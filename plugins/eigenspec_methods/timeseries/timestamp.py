@@ -40,7 +40,9 @@ from eigenspec_methods.timeseries.spans import Length, Span
 from eigenspec_methods.timeseries.zones import (
     Zone,
     clock_in,
+    first_reached,
     instants_of,
+    is_twofold,
     keeps_one_offset,
     repeats,
 )
@@ -144,13 +146,12 @@ def _placed(
     clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions
 ) -> pl.Series:
     """The instants of local times. In a repeated hour, the file's order says which came first."""
-    first, second = instants_of(clock, zone), instants_of(clock, zone, second=True)
-    twofold = (first != second).fill_null(False)
+    first, twofold = instants_of(clock, zone), is_twofold(clock, zone)
     if not twofold.any():
         return first
     keys = pl.DataFrame({"series": series_codes(frame, options.by), "clock": clock})
     again = twofold & ~keys.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    instants = second.zip_with(again, first)
+    instants = instants_of(clock, zone, second=True).zip_with(again, first)
     # Without this, the rows of a second site would pass for the second pass of the hour.
     shown = instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     given = (key for key in ("by", "zone", "to_zone") if getattr(options, key))
@@ -172,11 +173,22 @@ def _starts(
     Where the clocks change, some networks number the hours by their start plus one, and others
     write what the clock showed at the end. Only one reading gives every row a time of its own.
     """
+    if not length:
+        return _placed(clock, zone, frame, options)
+    ends, series = clock + length, series_codes(frame, options.by)
+    with suppress(InputError):
+        if may_keep_a_schedule(length):
+            instants = _placed(ends, zone, frame, options).fill_null(first_reached(ends, zone))
+            if (starts := Periods(ends, instants, length, [zone]).local_starts(series)) is not None:
+                return starts
     with suppress(InputError):
         instants = _placed(clock, zone, frame, options)
-        if instants.null_count() == clock.null_count():
+        at_change = pl.DataFrame({"series": series, "start": instants}).filter(
+            is_twofold(ends, zone)
+        )
+        if instants.null_count() == clock.null_count() and at_change.is_unique().all():
             return instants
-    return _placed(clock + length, zone, frame, options) - length
+    return _placed(ends, zone, frame, options) - length
 
 
 def _apply(
@@ -201,7 +213,7 @@ def _apply(
             )
         counts["skipped"] = len(skipped)
         stamps = Stamps(stamps.clock, instants)
-    elif stamps.instants is None and options.to_zone:
+    elif stamps.instants is None and options.to_zone and stamps.clock.count():
         raise InputError("`to_zone` needs `zone`: the zone that the data are in.", "to_zone")
     if stamps.instants is not None and target:
         clock = clock_in(stamps.instants, target).fill_null(stamps.clock)

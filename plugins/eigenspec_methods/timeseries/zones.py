@@ -57,6 +57,17 @@ def instants_of(clock: pl.Series, zone: str, second: bool = False) -> pl.Series:
     return zoned.to_physical().cast(TIME)
 
 
+def first_reached(clock: pl.Series, zone: str) -> pl.Series:
+    """As `instants_of`, but a skipped time is read as if the clocks had not yet changed."""
+    hour = timedelta(hours=1)
+    return instants_of(clock, zone).fill_null(instants_of(clock - hour, zone) + hour)
+
+
+def is_twofold(clock: pl.Series, zone: str) -> pl.Series:
+    """Marks the times that the zone's clocks showed twice."""
+    return (instants_of(clock, zone) != instants_of(clock, zone, second=True)).fill_null(False)
+
+
 def repeats(stamps: Stamps, series: Array) -> pl.Series:
     """Marks the stamps in the second pass of a repeated hour. `series` tells the series apart."""
     if stamps.instants is None:
