@@ -114,6 +114,17 @@ def test_each_site_keeps_a_schedule_of_its_own(prepare, writing, every):
     assert frame["time"].to_list() == data["wanted"].to_list()
 
 
+@pytest.mark.parametrize("ending", [None, "1h"])
+def test_a_series_may_run_from_newest_to_oldest(prepare, ending):
+    bounds = edges(CHICAGO, "1h")
+    stamps = (bounds[1:] if ending else bounds[:-1]).strftime("%F %R")
+    rising = pd.DataFrame({"t": stamps, "wanted": bounds[:-1].tz_convert(None), "x": 1.0})
+    data = pd.concat([rising.assign(site="a"), rising[::-1].assign(site="b")])
+    step = {"method": "timestamp", "columns": "t", "by": "site", "ending": ending}
+    frame, _ = prepare(data, step | {"zone": CHICAGO, "to_zone": "UTC"})
+    assert frame["time"].to_list() == data["wanted"].to_list()
+
+
 @pytest.mark.parametrize("by", [{}, {"by": "site"}])
 def test_an_hour_absent_after_the_repeated_one(prepare, by):
     stamps = [f"2024-11-03 {hour:02}:00" for hour in (0, 1, 1, 3, 4)]

@@ -42,10 +42,13 @@ from eigenspec_methods.timeseries.zones import (
     clock_in,
     first_reached,
     instants_of,
-    is_twofold,
     keeps_one_offset,
+    passes,
     repeats,
 )
+
+# A series is newest first if this share of its steps go back. It may span several files.
+NEARLY_ALL = 0.9
 
 
 class TimestampOptions(Options):
@@ -146,12 +149,15 @@ def _placed(
     clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions
 ) -> pl.Series:
     """The instants of local times. In a repeated hour, the file's order says which came first."""
-    first, twofold = instants_of(clock, zone), is_twofold(clock, zone)
+    first, second, twofold = passes(clock, zone)
     if not twofold.any():
         return first
     keys = pl.DataFrame({"series": series_codes(frame, options.by), "clock": clock})
-    again = twofold & ~keys.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    instants = instants_of(clock, zone, second=True).zip_with(again, first)
+    key, step = pl.struct(pl.all()), pl.col("clock").to_physical().diff()
+    newest_first = ((step.filter(step != 0) < 0).mean() >= NEARLY_ALL).over("series")
+    earliest = pl.when(newest_first).then(key.is_last_distinct()).otherwise(key.is_first_distinct())
+    again = twofold & ~keys.select(earliest).to_series()
+    instants = second.zip_with(again, first)
     # Without this, the rows of a second site would pass for the second pass of the hour.
     shown = instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     given = (key for key in ("by", "zone", "to_zone") if getattr(options, key))
@@ -183,11 +189,11 @@ def _starts(
                 return starts
     with suppress(InputError):
         instants = _placed(clock, zone, frame, options)
-        at_change = pl.DataFrame({"series": series, "start": instants}).filter(
-            is_twofold(ends, zone)
-        )
-        if instants.null_count() == clock.null_count() and at_change.is_unique().all():
-            return instants
+        if instants.null_count() == clock.null_count():
+            shared = pl.DataFrame({"series": series, "start": instants}).is_duplicated()
+            *_, twofold = passes(ends.filter(shared), zone)
+            if not twofold.any():
+                return instants
     return _placed(ends, zone, frame, options) - length
 
 

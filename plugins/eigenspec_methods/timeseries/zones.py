@@ -59,13 +59,15 @@ def instants_of(clock: pl.Series, zone: str, second: bool = False) -> pl.Series:
 
 def first_reached(clock: pl.Series, zone: str) -> pl.Series:
     """As `instants_of`, but a skipped time is read as if the clocks had not yet changed."""
-    hour = timedelta(hours=1)
-    return instants_of(clock, zone).fill_null(instants_of(clock - hour, zone) + hour)
+    instants, hour = instants_of(clock, zone), timedelta(hours=1)
+    skipped = instants.is_null().arg_true()
+    return instants.scatter(skipped, instants_of(clock[skipped] - hour, zone) + hour)
 
 
-def is_twofold(clock: pl.Series, zone: str) -> pl.Series:
-    """Marks the times that the zone's clocks showed twice."""
-    return (instants_of(clock, zone) != instants_of(clock, zone, second=True)).fill_null(False)
+def passes(clock: pl.Series, zone: str) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """When the zone's clocks first and last showed these times, and whether those differ."""
+    first, last = instants_of(clock, zone), instants_of(clock, zone, second=True)
+    return first, last, (first != last).fill_null(False)
 
 
 def repeats(stamps: Stamps, series: Array) -> pl.Series:
