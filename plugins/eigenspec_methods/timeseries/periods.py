@@ -63,18 +63,19 @@ class Periods(NamedTuple):
         previous = self._previous(series)
         telling = previous.set(self._overlapping(previous, series), None)
 
-        def keeps(zone: str | None) -> pl.Series:
-            clock = self._clock(zone)
+        def keeps(zone: str | None, clock: pl.Series) -> pl.Series:
             phase = schedule["phase"] if schedule and schedule["zone"] == zone else -1
             return self._keeps(clock, telling).fill_null(self._phases(clock) == phase)
 
         starts, placed = elapsed, self.ends.is_null()
         for zone in self.zones:
-            kept, by_clock = keeps(zone), first_reached(self._clock(zone) - self.length, zone)
+            clock = self._clock(zone)
+            kept, by_clock = keeps(zone, clock), first_reached(clock - self.length, zone)
             starts, placed = by_clock.zip_with(kept & (by_clock != elapsed), starts), placed | kept
         # Only a zone's rules give the offset at the start, to turn a clock into an instant or back.
         as_written = schedule is not None and schedule["zone"] is None
-        need_rules = keeps(None) | as_written if self.zones else ~keeps(None)
+        kept = keeps(None, self.clock)
+        need_rules = (kept | as_written) if self.zones else ~kept
         self._refuse_changing_offsets(need_rules & ~placed, previous)
         return Stamps(start_clock, starts)
 

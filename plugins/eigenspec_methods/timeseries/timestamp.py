@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -131,7 +132,7 @@ def _periods(stamps: Stamps, options: TimestampOptions) -> Periods | None:
     if stamps.instants is None or not options.length:
         return None
     zones = [zone for zone in (options.zone, stamps.zone, options.to_zone) if zone]
-    return Periods(stamps.clock, stamps.instants, options.length, zones)
+    return Periods(stamps.clock, stamps.instants, options.length, list(dict.fromkeys(zones)))
 
 
 def _refuse_repeats(frame: pl.DataFrame, options: TimestampOptions, *checking: str) -> None:
@@ -172,19 +173,20 @@ def _placed(
 
 
 def _starts(
-    clock: pl.Series, length: timedelta, zone: str, frame: pl.DataFrame, options: TimestampOptions
+    clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions
 ) -> pl.Series:
     """The instants at which periods start, given those starts on the clock.
 
     Where the clocks change, some networks number the hours by their start plus one, and others
     write what the clock showed at the end. Only one reading gives every row a time of its own.
     """
-    if not length:
+    if not (length := options.length):
         return _placed(clock, zone, frame, options)
     ends, series = clock + length, series_codes(frame, options.by)
+    placed_ends = cache(lambda: _placed(ends, zone, frame, options))
     with suppress(InputError):
         if may_keep_a_schedule(length):
-            instants = _placed(ends, zone, frame, options).fill_null(first_reached(ends, zone))
+            instants = placed_ends().fill_null(first_reached(ends, zone))
             if (starts := Periods(ends, instants, length, [zone]).local_starts(series)) is not None:
                 return starts
     with suppress(InputError):
@@ -194,7 +196,7 @@ def _starts(
             *_, twofold = passes(ends.filter(shared), zone)
             if not twofold.any():
                 return instants
-    return _placed(ends, zone, frame, options) - length
+    return placed_ends() - length
 
 
 def _apply(
@@ -208,7 +210,7 @@ def _apply(
     elif length:
         stamps = Stamps(stamps.clock - length)
     if stamps.instants is None and options.zone:
-        instants = _starts(stamps.clock, length, options.zone, frame, options)
+        instants = _starts(stamps.clock, options.zone, frame, options)
         skipped = stamps.clock.filter(instants.is_null()).drop_nulls()
         if len(skipped) and options.to_zone:
             raise InputError(
