@@ -48,12 +48,12 @@ from eigenspec.contract.options import (
 )
 from eigenspec.contract.result import Model, Projection, Result, Table
 from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, as_array, as_numbers, kind_of
-from eigenspec.engine.executor import in_threads
 from eigenspec.engine.labels import as_keys, as_labels, in_label_order
 from eigenspec.engine.moments import Moments, Weighting
 from eigenspec.engine.products import cross_products
 from eigenspec.engine.rows import Rows
 from eigenspec.engine.sampling import row_ranks
+from eigenspec.engine.threads import in_threads
 from eigenspec.errors import InputError
 from eigenspec.figures import DIRECTION_FIGURES
 from eigenspec.limits import require_memory

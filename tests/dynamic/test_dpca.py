@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eigenspec
-from eigenspec.engine import executor
+from eigenspec.engine import threads
 from eigenspec_methods.dynamic import components, scoring, sliding
 
 DAYS = pd.Timedelta(days=1)
@@ -233,7 +233,7 @@ def test_new_rows_are_scored_by_the_latest_window_at_their_hour(folder, hourly, 
 @pytest.mark.parametrize(("rows", "variables"), [(26_280, 5), (262_800, 5), (2_400, 50)])
 def test_memory_beyond_the_results_is_flat(monkeypatch, rows, variables):
     # Each thread holds a batch.
-    monkeypatch.setattr(executor, "MOST_THREADS", 2)
+    monkeypatch.setattr(threads, "MOST_THREADS", 2)
     x = np.random.default_rng(0).standard_normal((rows, variables))
     data = pd.DataFrame(x).add_prefix("x")
     data["time"] = pd.date_range("2000-01-01", periods=rows, freq="h")

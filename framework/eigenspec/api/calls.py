@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from eigenspec.engine.executor import Executor, cores
+from eigenspec.engine.executor import Executor
+from eigenspec.engine.threads import cores
 from eigenspec.running.files import Files
 from eigenspec.spec.loader import read_outline
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eigenspec.api.fits import Fit
-from eigenspec.engine.executor import in_threads
+from eigenspec.engine.threads import in_threads
 from eigenspec.errors import InputError
 from eigenspec.limits import R_SECONDS
 from eigenspec.report.page import Report, cautions_of

@@ -16,7 +16,8 @@ from typing import Any, TypeVar
 
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Part, add_ledger
-from eigenspec.engine.executor import Executor, Partial, cores, run_piece
+from eigenspec.engine.executor import Executor, Partial, run_piece
+from eigenspec.engine.threads import cores
 from eigenspec.errors import InputError
 from eigenspec.wording import listed
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from eigenspec.engine.chunk import Chunk, joined_frames
 from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part, Piece, add_ledger
 from eigenspec.engine.progress import progress
+from eigenspec.engine.threads import in_threads
 from eigenspec.limits import require_memory
 
 if TYPE_CHECKING:
@@ -23,8 +20,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-# Each thread holds a chunk and has another queued, so memory grows with their number.
-MOST_THREADS = 8
 TOO_MANY_ROWS = "Put a `filter` or `sample` step first."
 
 # glibc returns each chunk's freed arrays to the system, and faults them in again for the next,
@@ -38,42 +33,6 @@ class Partial(NamedTuple, Generic[T]):
     value: T
     ledger: Ledger
     rows: int
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def thread_count() -> int:
-    return min(cores(), MOST_THREADS)
-
-
-@cache
-def blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
-    """`map` on all cores, in order, reading only a few items ahead."""
-    items = iter(items)
-    first = list(islice(items, 2))
-    threads = thread_count()
-    if len(first) < 2 or threads == 1:
-        yield from map(function, chain(first, items))
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    # BLAS threads on top of these would only compete with them.
-    with blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[T]] = deque()
-        for item in chain(first, items):
-            running.append(pool.submit(function, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def run_piece(work: Callable[[Chunk], T], piece: Piece) -> Partial[T]:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from eigenspec.engine.chunk import Array
-from eigenspec.engine.executor import blas
+from eigenspec.engine.threads import blas
 
 # Up to this many multiplications, OpenBLAS on these processors works on its operands without
 # first copying them. On narrow arrays that copy costs more than the arithmetic.

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, add_ledger
-from eigenspec.engine.executor import thread_count
+from eigenspec.engine.threads import borrowed_pool, thread_count
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.typed import NUMERIC
 
@@ -34,7 +35,8 @@ class HeadStart:
         self._words, self._labels = words, labels
         self._globs = [word for word in words if "*" in word]
         # Until Polars is imported, the main thread has the longer job and needs a core of its own.
-        self._pool = ThreadPoolExecutor(max(1, thread_count() - ("polars" not in sys.modules)))
+        threads, self._loan = max(1, thread_count() - ("polars" not in sys.modules)), ExitStack()
+        self._pool = self._loan.enter_context(borrowed_pool(threads))
         self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
 
     def add(self, file: TableFile) -> None:
@@ -56,7 +58,9 @@ class HeadStart:
 
     def parts(self, file: TableFile, kinds: Mapping[str, Kind]) -> list[Part]:
         """Nothing, unless the file was added. No more are begun after this."""
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for _, job, _ in self._jobs.values():
+            job.cancel()
+        self._loan.close()
         if file not in self._jobs:
             return []
         piece = partial(_piece, *self._jobs.pop(file), kinds)

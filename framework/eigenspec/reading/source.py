@@ -12,9 +12,10 @@ from pathlib import Path
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import ROW, Kind
 from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part
-from eigenspec.engine.executor import Executor, in_threads
+from eigenspec.engine.executor import Executor
 from eigenspec.engine.progress import progress
 from eigenspec.engine.rows import Usage
+from eigenspec.engine.threads import in_threads
 from eigenspec.errors import InputError
 from eigenspec.limits import memory_bytes
 from eigenspec.reading.codes import Suspect, flow_mapping

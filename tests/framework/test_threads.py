@@ -1,0 +1,68 @@
+"""Threads are kept between jobs, and none of that shows in what the jobs give."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from eigenspec.engine import threads
+from eigenspec.plugin import in_threads
+
+
+@pytest.fixture(autouse=True)
+def two_threads(monkeypatch):
+    monkeypatch.setattr(threads, "cores", lambda: 2)
+
+
+def both_threads():
+    meeting = threading.Barrier(2, timeout=20)
+    return set(in_threads(lambda _: (meeting.wait(), threading.current_thread())[1], range(2)))
+
+
+def test_the_next_job_has_the_same_threads():
+    first = both_threads()
+    assert len(first) == 2
+    assert both_threads() == first
+
+
+def test_a_job_may_use_threads_itself():
+    sums = in_threads(lambda n: sum(in_threads(abs, range(-n, 0))), range(2, 12))
+    assert list(sums) == [n * (n + 1) // 2 for n in range(2, 12)]
+
+
+def test_an_error_leaves_no_job_at_work():
+    begun, ended = set(), set()
+
+    def job(number):
+        if not number:
+            raise ValueError("the first")
+        begun.add(number)
+        time.sleep(0.05)
+        ended.add(number)
+
+    with pytest.raises(ValueError, match="the first"):
+        list(in_threads(job, range(20)))
+    assert begun == ended == {1, 2, 3, 4}
+
+
+FORKING = """
+import multiprocessing
+from eigenspec.engine import threads
+
+def total(n):
+    return sum(threads.in_threads(abs, range(n)))
+
+threads.cores = lambda: 2
+total(100)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(total, [10]).get(20))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_process_starts_threads_of_its_own():
+    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True)
+    assert done.stdout == "45\n"
