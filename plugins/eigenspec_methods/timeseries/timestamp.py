@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from pydantic import Field, field_validator
@@ -29,6 +29,7 @@ from eigenspec_methods.common.wording import sentences
 from eigenspec_methods.timeseries import parsing
 from eigenspec_methods.timeseries.parsing import Stamps
 from eigenspec_methods.timeseries.periods import Periods, may_keep_a_schedule
+from eigenspec_methods.timeseries.repeated_hour import second_passes
 from eigenspec_methods.timeseries.series import (
     ADD_ZONE,
     BY_COLUMNS,
@@ -47,9 +48,6 @@ from eigenspec_methods.timeseries.zones import (
     passes,
     repeats,
 )
-
-# A series is newest first if this share of its steps go back. It may span several files.
-NEARLY_ALL = 0.9
 
 
 class TimestampOptions(Options):
@@ -146,35 +144,36 @@ def _refuse_repeats(frame: pl.DataFrame, options: TimestampOptions, *checking: s
     timeline(frame, options.name, options.by, mends)
 
 
-def _placed(
-    clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions
-) -> pl.Series:
+class Placed(NamedTuple):
+    instants: pl.Series
+    # In how many of the series' repeated hours the result rests on a guess.
+    guesses: int = 0
+
+
+def _placed(clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions) -> Placed:
     """The instants of local times. In a repeated hour, the file's order says which came first."""
     first, second, twofold = passes(clock, zone)
     if not twofold.any():
-        return first
-    keys = pl.DataFrame({"series": series_codes(frame, options.by), "clock": clock})
-    key, step = pl.struct(pl.all()), pl.col("clock").to_physical().diff()
-    newest_first = ((step.filter(step != 0) < 0).mean() >= NEARLY_ALL).over("series")
-    earliest = pl.when(newest_first).then(key.is_last_distinct()).otherwise(key.is_first_distinct())
-    again = twofold & ~keys.select(earliest).to_series()
+        return Placed(first)
+    series = series_codes(frame, options.by)
+    moved = options.to_zone or (options.length and not may_keep_a_schedule(options.length))
+    again, guesses = second_passes(clock, twofold, series, bool(moved))
     instants = second.zip_with(again, first)
     # Without this, the rows of a second site would pass for the second pass of the hour.
     shown = instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
     given = (key for key in ("by", "zone", "to_zone") if getattr(options, key))
     _refuse_repeats(frame.with_columns(shown.alias(options.name)), options, *given)
+    keys = pl.DataFrame({"series": series, "clock": clock})
     if (extra := keys.filter(again).is_duplicated()).any():
         raise InputError(
             f"more than two rows have the time {clock.filter(again).filter(extra)[0]}. Add the "
             "column that tells them apart to `by`.",
             "by",
         )
-    return instants
+    return Placed(instants, guesses)
 
 
-def _starts(
-    clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions
-) -> pl.Series:
+def _starts(clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions) -> Placed:
     """The instants at which periods start, given those starts on the clock.
 
     Where the clocks change, some networks number the hours by their start plus one, and others
@@ -186,17 +185,17 @@ def _starts(
     placed_ends = cache(lambda: _placed(ends, zone, frame, options))
     with suppress(InputError):
         if may_keep_a_schedule(length):
-            instants = placed_ends().fill_null(first_reached(ends, zone))
+            instants = placed_ends().instants.fill_null(first_reached(ends, zone))
             if (starts := Periods(ends, instants, length, [zone]).local_starts(series)) is not None:
-                return starts
+                return placed_ends()._replace(instants=starts)
     with suppress(InputError):
-        instants = _placed(clock, zone, frame, options)
+        instants, guesses = _placed(clock, zone, frame, options)
         if instants.null_count() == clock.null_count():
             shared = pl.DataFrame({"series": series, "start": instants}).is_duplicated()
             *_, twofold = passes(ends.filter(shared), zone)
             if not twofold.any():
-                return instants
-    return placed_ends() - length
+                return Placed(instants, guesses)
+    return placed_ends()._replace(instants=placed_ends().instants - length)
 
 
 def _apply(
@@ -210,7 +209,7 @@ def _apply(
     elif length:
         stamps = Stamps(stamps.clock - length)
     if stamps.instants is None and options.zone:
-        instants = _starts(stamps.clock, options.zone, frame, options)
+        instants, counts["guesses"] = _starts(stamps.clock, options.zone, frame, options)
         skipped = stamps.clock.filter(instants.is_null()).drop_nulls()
         if len(skipped) and options.to_zone:
             raise InputError(
@@ -254,6 +253,12 @@ def _describe(model: Model[TimestampOptions], counts: Counter[Hashable]) -> Resu
         f"Kept {counted(counts['skipped'], 'row')} in an hour that the clocks of {zone} skipped. "
         "If the data keep standard time all year, give that offset as `zone`."
     )
+    guessed = (
+        f"In {counted(counts['guesses'], 'repeated hour')}, counting each series apart, the rows "
+        "do not show which pass of the hour they are in: they are out of order, or a pass is "
+        "absent. The first row with a stamp was taken as the first pass, so a row there may be an "
+        "hour out. Stamps with their offset from UTC would settle it."
+    )
     return Result(
         summary={
             "first": first,
@@ -266,7 +271,7 @@ def _describe(model: Model[TimestampOptions], counts: Counter[Hashable]) -> Resu
         if first
         else "No row has a time.",
         methods=methods,
-        cautions=[skipped] * bool(counts["skipped"]),
+        cautions=[skipped] * bool(counts["skipped"]) + [guessed] * bool(counts["guesses"]),
         notes=repeated_note(counts["repeated"]),
     )
 
