@@ -1,5 +1,6 @@
 """Threads are kept between jobs, and none of that shows in what the jobs give."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -46,6 +47,29 @@ def test_an_error_leaves_no_job_at_work():
     with pytest.raises(ValueError, match="the first"):
         list(in_threads(job, range(20)))
     assert begun == ended == {1, 2, 3, 4}
+
+
+def test_threads_outlive_a_caller_that_was_collected():
+    cycle = [in_threads(abs, range(20))]
+    next(cycle[0])
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert len(both_threads()) == 2
+
+
+def test_a_job_may_close_the_map_that_it_runs_in():
+    suspended, closed = threading.Event(), threading.Event()
+
+    def job(number):
+        if number and suspended.wait(20):
+            results.close()
+            closed.set()
+
+    results = in_threads(job, range(2))
+    next(results)
+    suspended.set()
+    assert closed.wait(20)
 
 
 FORKING = """

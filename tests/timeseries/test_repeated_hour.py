@@ -39,13 +39,37 @@ def test_rows_sorted_by_their_stamps_keep_their_passes(prepare):
     assert not result.cautions
 
 
-def test_only_the_shuffled_series_are_in_doubt(prepare):
+def test_a_shuffled_series_is_in_doubt(prepare):
     hours = autumn("h")
-    shuffled = (hours.sample(frac=1, random_state=seed).assign(site=f"s{seed}") for seed in (0, 1))
-    _, result = prepare(pd.concat([hours.assign(site="a"), *shuffled]), STEP | {"by": "site"})
-    (caution,) = result.cautions
-    assert "In 2 repeated hours" in caution
+    data = pd.concat(
+        [hours.assign(site="a"), hours.sample(frac=1, random_state=0).assign(site="b")]
+    )
+    (caution,) = prepare(data, STEP | {"by": "site"})[1].cautions
+    assert "repeated on 2024-11-03" in caution
     assert "offset from UTC" in caution
+
+
+@pytest.mark.parametrize(
+    ("minutes", "dropped", "cautions"),
+    [
+        ([0, 0, 15, 30, 45], 1, 1),
+        ([15, 0, 30, 45], 0, 0),
+        ([0, 0, 30], 1, 1),
+        ([15, 0, 0, 15], 2, 1),
+    ],
+)
+def test_a_stray_row_does_not_begin_a_second_pass(prepare, minutes, dropped, cautions):
+    before = autumn("15min")["t"][:100].to_list()
+    data = pd.DataFrame({"t": [*before, *(f"2024-11-03 01:{m:02}" for m in minutes)], "x": 1.0})
+    frame, result = prepare(data, STEP)
+    assert (len(data) - len(frame), len(result.cautions)) == (dropped, cautions)
+
+
+@pytest.mark.parametrize("absent", ["06:00", "06:15", "07:00", "07:45"])
+def test_ends_as_the_clock_showed_them_with_one_absent(prepare, absent):
+    data = without(autumn("15min"), absent)
+    frame, _ = prepare(data, STEP | {"ending": "15min", "to_zone": "UTC"})
+    assert frame["time"].to_list() == (data["utc"] - pd.Timedelta("15min")).to_list()
 
 
 @pytest.mark.parametrize(
@@ -53,7 +77,7 @@ def test_only_the_shuffled_series_are_in_doubt(prepare):
 )
 def test_a_lone_stamp_is_in_doubt_only_if_it_is_moved(prepare, options, cautions):
     _, result = prepare(without(autumn("h"), "06:00"), STEP | options)
-    assert ["In 1 repeated hour" in caution for caution in result.cautions] == [True] * cautions
+    assert ["2024-11-03" in caution for caution in result.cautions] == [True] * cautions
 
 
 def test_offsets_leave_no_doubt(prepare):

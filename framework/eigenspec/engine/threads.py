@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,6 +19,9 @@ Item = TypeVar("Item")
 
 # Each thread holds a chunk and has another queued, so memory grows with their number.
 MOST_THREADS = 8
+
+# Its `depth` is how many pools lie between this thread and the user's.
+_this_thread = threading.local()
 
 
 def cores() -> int:
@@ -36,29 +39,20 @@ def blas() -> Any:
     return ThreadpoolController()
 
 
-@cache
-def _idle_pools(process: int, threads: int) -> list[ThreadPoolExecutor]:
-    """By process, since a forked one has none of its parent's threads."""
-    return []
+def shared_pool(threads: int) -> ThreadPoolExecutor:
+    """Kept, because pyarrow and Polars give a new thread new memory, which is slow to touch.
 
-
-@contextmanager
-def borrowed_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that nobody else is adding to, so a job may borrow another and wait for it.
-
-    Pools are kept, because pyarrow and Polars give a new thread new memory, which is slow to touch.
+    A job in one pool is given another, so it may wait for jobs of its own.
     """
+    return _pool(threads, getattr(_this_thread, "depth", 0) + 1, os.getpid())
+
+
+@cache
+def _pool(threads: int, depth: int, process: int) -> ThreadPoolExecutor:
+    """By process, since a forked one has none of its parent's threads."""
     from concurrent.futures import ThreadPoolExecutor
 
-    idle = _idle_pools(os.getpid(), threads)
-    try:
-        pool = idle.pop()
-    except IndexError:
-        pool = ThreadPoolExecutor(threads, "eigenspec")
-    try:
-        yield pool
-    finally:
-        idle.append(pool)
+    return ThreadPoolExecutor(threads, "eigenspec", setattr, (_this_thread, "depth", depth))
 
 
 def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
@@ -72,8 +66,9 @@ def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator
     from concurrent.futures import wait
 
     running: deque[Future[T]] = deque()
+    pool, caller = shared_pool(threads), threading.current_thread()
     # BLAS threads on top of these would only compete with them.
-    with blas().limit(limits=1, user_api="blas"), borrowed_pool(threads) as pool:
+    with blas().limit(limits=1, user_api="blas"):
         try:
             for item in chain(first, items):
                 running.append(pool.submit(function, item))
@@ -82,7 +77,9 @@ def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator
             while running:
                 yield _oldest(running)
         finally:
-            wait(running)
+            # The garbage collector may close this in the very thread that runs one of the jobs.
+            if threading.current_thread() is caller:
+                wait(running)
 
 
 def _oldest(running: deque[Future[T]]) -> T:

@@ -9,14 +9,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, add_ledger
-from eigenspec.engine.threads import borrowed_pool, thread_count
+from eigenspec.engine.threads import shared_pool, thread_count
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.typed import NUMERIC
 
@@ -35,8 +34,7 @@ class HeadStart:
         self._words, self._labels = words, labels
         self._globs = [word for word in words if "*" in word]
         # Until Polars is imported, the main thread has the longer job and needs a core of its own.
-        threads, self._loan = max(1, thread_count() - ("polars" not in sys.modules)), ExitStack()
-        self._pool = self._loan.enter_context(borrowed_pool(threads))
+        self._pool = shared_pool(max(1, thread_count() - ("polars" not in sys.modules)))
         self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
 
     def add(self, file: TableFile) -> None:
@@ -60,7 +58,6 @@ class HeadStart:
         """Nothing, unless the file was added. No more are begun after this."""
         for _, job, _ in self._jobs.values():
             job.cancel()
-        self._loan.close()
         if file not in self._jobs:
             return []
         piece = partial(_piece, *self._jobs.pop(file), kinds)

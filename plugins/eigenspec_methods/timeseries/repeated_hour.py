@@ -11,26 +11,37 @@ NEARLY_ALL = 0.9
 
 
 def second_passes(
-    clock: pl.Series, twofold: pl.Series, series: Array, moved: bool
-) -> tuple[pl.Series, int]:
-    """Marks those of the `twofold` times that came second, and counts the hours that are guesses.
+    clock: pl.Series, twofold: pl.Series, series: Array, moved: bool = False
+) -> tuple[pl.Series, list[str]]:
+    """Marks those of the `twofold` times that came second. Also gives the dates of any guesses.
 
-    The second pass begins where a series turns back. If no single turn shows, as when the rows are
-    sorted by their stamps, it holds the second of each stamp. A lone stamp reads the same in
-    either pass, unless it is to be `moved`.
+    Where a series goes back once, over stamps that it has had, the second pass begins. Elsewhere
+    it holds the second row with each stamp. An hour with no stamp twice keeps its place on the
+    clock in either pass, so that is a guess only if its rows are to be `moved`.
     """
-    rows = pl.DataFrame({"series": series, "clock": clock, "twofold": twofold}).with_row_index()
-    step, inside = pl.col("clock").to_physical().diff(), pl.col("twofold")
-    outer = step.filter((step != 0) & ~(inside & inside.shift()))
-    rows = rows.with_columns(back=(outer < 0).mean().over("series").fill_null(0.5)).filter(inside)
-    newest_first, index = pl.col("back") >= NEARLY_ALL, pl.col("index").cast(pl.Int64)
-    ordered = newest_first | (1 - pl.col("back") >= NEARLY_ALL)
-    rows = rows.sort(pl.when(newest_first).then(-index).otherwise(index))
-
-    hour, stamp = pl.struct("series", pl.col("clock").dt.date()), pl.struct("series", "clock")
-    rows = rows.with_columns(turns=(step <= 0).fill_null(False).cum_sum().over(hour))
-    turned = ordered & (pl.col("turns").max().over(hour) == 1)
-    again = pl.when(turned).then(pl.col("turns") == 1).otherwise(~stamp.is_first_distinct())
-    guessed = pl.when(stamp.is_duplicated()).then(~ordered).otherwise(~turned & moved)
+    rows = _oldest_first(clock, twofold, series)
+    date, stamp = pl.col("clock").dt.date(), pl.struct("series", "clock")
+    hour, step, twice = pl.struct("series", date), pl.col("step"), pl.col("twice")
+    rows = rows.with_columns(
+        step=pl.col("clock").to_physical().diff().over(hour).fill_null(1),
+        twice=stamp.is_duplicated(),
+    )
+    goes_back, overlaps = (step < 0).any().over(hour), twice.any().over(hour)
+    turns_once = pl.col("ordered") & goes_back & overlaps & ((step <= 0).sum().over(hour) == 1)
+    after_turn = (step < 0).cum_sum().over(hour) > 0
+    again = pl.when(turns_once).then(after_turn).otherwise(~stamp.is_first_distinct())
+    in_pairs = pl.col("ordered") & ~goes_back & twice.all().over(hour)
+    guessed = pl.when(overlaps).then(~turns_once & ~in_pairs).otherwise(moved)
     marks = pl.repeat(False, len(clock), eager=True).scatter(rows.filter(again)["index"], True)
-    return marks, rows.select(hour.filter(guessed).n_unique()).item()
+    return marks, rows.filter(guessed).select(date.unique().cast(str)).to_series().to_list()
+
+
+def _oldest_first(clock: pl.Series, twofold: pl.Series, series: Array) -> pl.DataFrame:
+    """The twofold rows, with those of a newest-first series reversed."""
+    rows = pl.DataFrame({"series": series, "clock": clock}).with_row_index()
+    step, index = pl.col("clock").to_physical().diff(), pl.col("index").cast(pl.Int64)
+    share_back = (step.filter(step != 0) < 0).mean().over("series").fill_null(0)
+    rows = rows.with_columns(share_back=share_back).filter(twofold)
+    falling, rising = pl.col("share_back") >= NEARLY_ALL, 1 - pl.col("share_back") >= NEARLY_ALL
+    rows = rows.with_columns(ordered=falling | rising)
+    return rows.sort(pl.when(falling).then(-index).otherwise(index))

@@ -146,8 +146,8 @@ def _refuse_repeats(frame: pl.DataFrame, options: TimestampOptions, *checking: s
 
 class Placed(NamedTuple):
     instants: pl.Series
-    # In how many of the series' repeated hours the result rests on a guess.
-    guesses: int = 0
+    # The dates of the repeated hours whose rows were placed by a guess.
+    guesses: Sequence[str] = ()
 
 
 def _placed(clock: pl.Series, zone: str, frame: pl.DataFrame, options: TimestampOptions) -> Placed:
@@ -156,6 +156,7 @@ def _placed(clock: pl.Series, zone: str, frame: pl.DataFrame, options: Timestamp
     if not twofold.any():
         return Placed(first)
     series = series_codes(frame, options.by)
+    # A longer period goes back on its own clock, and so starts alike from either pass.
     moved = options.to_zone or (options.length and not may_keep_a_schedule(options.length))
     again, guesses = second_passes(clock, twofold, series, bool(moved))
     instants = second.zip_with(again, first)
@@ -189,12 +190,12 @@ def _starts(clock: pl.Series, zone: str, frame: pl.DataFrame, options: Timestamp
             if (starts := Periods(ends, instants, length, [zone]).local_starts(series)) is not None:
                 return placed_ends()._replace(instants=starts)
     with suppress(InputError):
-        instants, guesses = _placed(clock, zone, frame, options)
-        if instants.null_count() == clock.null_count():
-            shared = pl.DataFrame({"series": series, "start": instants}).is_duplicated()
-            *_, twofold = passes(ends.filter(shared), zone)
-            if not twofold.any():
-                return Placed(instants, guesses)
+        placed = _placed(clock, zone, frame, options)
+        if placed.instants.null_count() == clock.null_count():
+            again, _ = second_passes(ends, passes(ends, zone)[2], series)
+            # Numbered by its start, a period in the second pass would start in that pass too.
+            if passes(clock.filter(again), zone)[2].all():
+                return placed
     return placed_ends()._replace(instants=placed_ends().instants - length)
 
 
@@ -209,7 +210,8 @@ def _apply(
     elif length:
         stamps = Stamps(stamps.clock - length)
     if stamps.instants is None and options.zone:
-        instants, counts["guesses"] = _starts(stamps.clock, options.zone, frame, options)
+        instants, guesses = _starts(stamps.clock, options.zone, frame, options)
+        counts.update(("guess", date) for date in guesses)
         skipped = stamps.clock.filter(instants.is_null()).drop_nulls()
         if len(skipped) and options.to_zone:
             raise InputError(
@@ -253,11 +255,11 @@ def _describe(model: Model[TimestampOptions], counts: Counter[Hashable]) -> Resu
         f"Kept {counted(counts['skipped'], 'row')} in an hour that the clocks of {zone} skipped. "
         "If the data keep standard time all year, give that offset as `zone`."
     )
+    dates = sorted(key[1] for key in counts if isinstance(key, tuple))
     guessed = (
-        f"In {counted(counts['guesses'], 'repeated hour')}, counting each series apart, the rows "
-        "do not show which pass of the hour they are in: they are out of order, or a pass is "
-        "absent. The first row with a stamp was taken as the first pass, so a row there may be an "
-        "hour out. Stamps with their offset from UTC would settle it."
+        f"In the hour that the clocks repeated on {listed(dates, 5)}, rows are absent or out of "
+        "order, so they do not show which came first. The first row with each stamp was taken as "
+        "the earlier, and may be an hour out. Stamps with their offset from UTC would settle it."
     )
     return Result(
         summary={
@@ -271,7 +273,7 @@ def _describe(model: Model[TimestampOptions], counts: Counter[Hashable]) -> Resu
         if first
         else "No row has a time.",
         methods=methods,
-        cautions=[skipped] * bool(counts["skipped"]) + [guessed] * bool(counts["guesses"]),
+        cautions=[skipped] * bool(counts["skipped"]) + [guessed] * bool(dates),
         notes=repeated_note(counts["repeated"]),
     )
 
