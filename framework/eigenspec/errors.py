@@ -16,7 +16,7 @@ class InputError(EigenspecError, ValueError):
         self.option = option
         self.located = False
 
-    def at(self, place: str) -> "InputError":
+    def at(self, place: str) -> InputError:
         """Prefix the message with where it happened. The innermost place wins."""
         if place and not self.located:
             self.args = (f"{place}: {self}",)

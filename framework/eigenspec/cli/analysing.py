@@ -190,7 +190,7 @@ def _specs_in(path: Path) -> list[Path]:
 
 def _validate_one(
     spec: Path, data: str | None, out: Path, report: bool, time_limit: float
-) -> "Validation":
+) -> Validation:
     from eigenspec.rbridge.client import shared_r
 
     # If R is absent, the verdicts say so.
@@ -215,7 +215,7 @@ def _validate_one(
     return validation
 
 
-def _remarks(validation: "Validation") -> list[str]:
+def _remarks(validation: Validation) -> list[str]:
     """What did not agree. A reason is given once, however many tables and fits it concerns."""
     tables: dict[tuple[str, str], dict[str, list[str]]] = {}
     for model, found in validation.checks:
@@ -231,7 +231,7 @@ def _remarks(validation: "Validation") -> list[str]:
     ]
 
 
-def _summarise(result: "Run") -> None:
+def _summarise(result: Run) -> None:
     from eigenspec.report.page import findings_of
 
     warn_of_broken_plugins()

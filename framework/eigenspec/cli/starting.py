@@ -58,7 +58,7 @@ def init(data: tuple[Path, ...], out: Path | None, **layout: str | int | None) -
     print(f"\nWrote {out}.{check} Next: eigenspec run {out}")
 
 
-def _show(found: "Survey") -> None:
+def _show(found: Survey) -> None:
     from rich.console import Console
     from rich.table import Table
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from eigenspec.contract.checks import Check
-from eigenspec.contract.options import DataFile
-from eigenspec.contract.result import Model, OptionsT, Result, Table
+from eigenspec.contract.options import DataFile, Options
+from eigenspec.contract.result import Model, Result, Table
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.rows import Rows
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 
-class View(Protocol[OptionsT]):
+class View[OptionsT: Options](Protocol):
     """A fitted model with its data, as figures and R references see it."""
 
     @property
@@ -52,7 +52,7 @@ def always(model: Model[Any]) -> bool:
 
 
 @dataclass(frozen=True)
-class Figure(Generic[OptionsT]):
+class Figure[OptionsT: Options]:
     """`draw` fills a Matplotlib figure and returns its caption, which is also its alt text."""
 
     name: str
@@ -64,7 +64,7 @@ class Figure(Generic[OptionsT]):
 
 
 @dataclass(frozen=True)
-class RowTable(Generic[OptionsT]):
+class RowTable[OptionsT: Options]:
     """A table with a line per row. It is streamed when asked for and never stored in the fit.
 
     `compute` gives its columns for a chunk, which may have no rows.
@@ -88,7 +88,7 @@ class RowTable(Generic[OptionsT]):
 
 
 @dataclass(frozen=True)
-class Reference(Generic[OptionsT]):
+class Reference[OptionsT: Options]:
     """How R computes the same thing.
 
     `script` defines `reference <- function(inputs)`, which returns a named list of numbers,
@@ -118,7 +118,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Declared(Generic[OptionsT]):
+class Declared[OptionsT: Options]:
     """What methods and steps have in common."""
 
     title: str
@@ -134,7 +134,7 @@ class Declared(Generic[OptionsT]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(Declared[OptionsT]):
+class Method[OptionsT: Options](Declared[OptionsT]):
     fit: Callable[[Rows, OptionsT], Result]
     # Beyond `scores`, which comes from the result's projection unless one here has that name.
     row_tables: Sequence[RowTable[OptionsT]] = ()
@@ -172,7 +172,7 @@ def narrow_columns(model: Model[Any], needed: Set[str]) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step(Declared[OptionsT]):
+class Step[OptionsT: Options](Declared[OptionsT]):
     """A preparation step.
 
     `apply` changes a frame, and passes on any column that it does not know. It may count things

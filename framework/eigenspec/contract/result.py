@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from eigenspec.engine.chunk import Array, Chunk
 if TYPE_CHECKING:
     import pandas as pd
 
-OptionsT = TypeVar("OptionsT", bound=Options)
 
 Scalar = float | int | bool | str | None
 
@@ -104,7 +103,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Model(Generic[OptionsT]):
+class Model[OptionsT: Options]:
     """One fitted analysis or step: at one level of `by`, and with one value of `for_each`."""
 
     id: str

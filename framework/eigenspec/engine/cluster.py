@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Part, add_ledger
@@ -20,9 +20,6 @@ from eigenspec.engine.executor import Executor, Partial, run_piece
 from eigenspec.engine.threads import cores
 from eigenspec.errors import InputError
 from eigenspec.wording import listed
-
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 CONNECT_SECONDS = 5
 # Results wait on the workers until they are taken in order, so only a few tasks run ahead.
@@ -85,7 +82,7 @@ class ClusterExecutor(Executor):
                     "and plugins as this machine, and the data at the same path."
                 )
 
-    def _partials(
+    def _partials[T](
         self,
         parts: list[Part],
         work: Callable[[Chunk], T],
@@ -97,10 +94,12 @@ class ClusterExecutor(Executor):
             return super()._partials(parts, work, merge, portable)
         return self._submitted(partial(_run_part, work, merge), parts)
 
-    def _mapped(self, function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
+    def _mapped[Item, T](self, function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
         return self._submitted(function, items) if len(items) > 1 else map(function, items)
 
-    def _submitted(self, function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+    def _submitted[Item, T](
+        self, function: Callable[[Item], T], items: Iterable[Item]
+    ) -> Iterator[T]:
         import cloudpickle
 
         # One task holds the function for all the others. Unlike scattered data, Dask can make it
@@ -154,7 +153,7 @@ def _call(function: bytes, item: bytes) -> Any:
         return error
 
 
-def _run_part(work: Callable[[Chunk], T], merge: Callable[[T, T], T], part: Part) -> Partial[T]:
+def _run_part[T](work: Callable[[Chunk], T], merge: Callable[[T, T], T], part: Part) -> Partial[T]:
     results = map(partial(run_piece, work), part())
     total = next(results)
     for more in results:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from eigenspec.limits import require_memory
 if TYPE_CHECKING:
     import polars as pl
 
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 TOO_MANY_ROWS = "Put a `filter` or `sample` step first."
 
@@ -27,7 +25,7 @@ TOO_MANY_ROWS = "Put a `filter` or `sample` step first."
 np.empty(31 << 20, np.uint8)
 
 
-class Partial(NamedTuple, Generic[T]):
+class Partial[T](NamedTuple):
     """What some consecutive chunks gave."""
 
     value: T
@@ -35,7 +33,7 @@ class Partial(NamedTuple, Generic[T]):
     rows: int
 
 
-def run_piece(work: Callable[[Chunk], T], piece: Piece) -> Partial[T]:
+def run_piece[T](work: Callable[[Chunk], T], piece: Piece) -> Partial[T]:
     ledger: Ledger = {}
     chunk = piece(ledger)
     return Partial(work(chunk), ledger, chunk.size)
@@ -45,7 +43,7 @@ class Executor:
     # Whether files are cut into parts for other machines, instead of being kept in memory.
     distributed = False
 
-    def scan(
+    def scan[T](
         self,
         dataset: Dataset,
         columns: Sequence[str],
@@ -64,7 +62,7 @@ class Executor:
                 yield result.value
         dataset.audit(ledger)
 
-    def _partials(
+    def _partials[T](
         self,
         parts: list[Part],
         work: Callable[[Chunk], T],
@@ -85,7 +83,7 @@ class Executor:
         frames = self.gathered(dataset, columns, purpose, lambda chunk: chunk.frame(columns))
         return joined_frames(frames)
 
-    def gathered(
+    def gathered[T](
         self, dataset: Dataset, columns: Sequence[str], purpose: str, form: Callable[[Chunk], T]
     ) -> list[T]:
         """`form` of each chunk, refused as soon as the rows outgrow memory."""
@@ -97,12 +95,14 @@ class Executor:
             require_memory(cells, purpose, TOO_MANY_ROWS)
         return [value for _, value in held]
 
-    def map(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> Iterator[T]:
+    def map[Item, T](
+        self, function: Callable[[Item], T], items: Sequence[Item], label: str
+    ) -> Iterator[T]:
         """Independent jobs, such as folds, resamples or batches of windows."""
         with progress(label, len(items), "") as advance:
             for result in self._mapped(function, items):
                 advance(1)
                 yield result
 
-    def _mapped(self, function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
+    def _mapped[Item, T](self, function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
         return in_threads(function, items)

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from greenlet import getcurrent, greenlet
 
@@ -20,8 +20,6 @@ from eigenspec.engine.dataset import Dataset
 from eigenspec.engine.executor import Executor
 from eigenspec.errors import InputError
 from eigenspec.wording import listed
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ class Passes:
             return task.parent.switch(dataset, request)
         return self._run(dataset, [request])[0]
 
-    def together(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+    def together[T](self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """Run the jobs, serving all their waiting requests on a dataset with one pass."""
         if len(jobs) == 1:
             return [jobs[0]()]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from eigenspec.wording import counted
 if TYPE_CHECKING:
     import polars as pl
 
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 UNWEIGHTED = Weighting()
 
@@ -131,7 +129,7 @@ class Rows:
         """The rows of another file, given by a `DataFile` option."""
         return Rows(self.context.open(file), self.context, ())
 
-    def reduce(
+    def reduce[T](
         self,
         of: Callable[[Chunk], T],
         merge: Callable[[T, T], T],
@@ -145,7 +143,7 @@ class Rows:
         columns = (*self.columns, ROW) if numbered else self.columns
         return self._accept(self._ask(columns, of, merge, key))
 
-    def total(self, of: Callable[[Chunk], T], *, numbered: bool = False) -> T:
+    def total[T](self, of: Callable[[Chunk], T], *, numbered: bool = False) -> T:
         """One pass that adds up an array, or a tuple of arrays, over the chunks."""
         return self.reduce(of, _add, numbered=numbered)
 
@@ -191,15 +189,19 @@ class Rows:
         names = list(dict.fromkeys([*columns, ROW] if numbered else columns))
         return joined_frames(self._gather(names, lambda chunk: chunk.frame(names))).rechunk()
 
-    def map(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> list[T]:
+    def map[Item, T](
+        self, function: Callable[[Item], T], items: Sequence[Item], label: str
+    ) -> list[T]:
         """Independent jobs, spread over threads or the cluster, with progress shown."""
         return list(self.imap(function, items, label))
 
-    def imap(self, function: Callable[[Item], T], items: Sequence[Item], label: str) -> Iterator[T]:
+    def imap[Item, T](
+        self, function: Callable[[Item], T], items: Sequence[Item], label: str
+    ) -> Iterator[T]:
         """`map`, giving each result in turn, so that they need not all be held at once."""
         return self.context.passes.executor.map(function, items, label)
 
-    def _gather(self, columns: Sequence[str], part: Callable[[Chunk], T]) -> list[T]:
+    def _gather[T](self, columns: Sequence[str], part: Callable[[Chunk], T]) -> list[T]:
         def merge(held: tuple[int, list[T]], more: tuple[int, list[T]]) -> tuple[int, list[T]]:
             rows = held[0] + more[0]
             mend = "Put a `filter` or `sample` step first, or use fewer columns."
@@ -210,7 +212,7 @@ class Rows:
         answer = self._ask(asked, lambda chunk: (chunk.size, [part(chunk)]), merge, None)
         return self._accept(answer)[1]
 
-    def _ask(
+    def _ask[T](
         self,
         columns: tuple[str, ...],
         of: Callable[[Chunk], T],
@@ -258,4 +260,4 @@ def _add_counts(total: Counter[str], more: Counter[str]) -> Counter[str]:
 
 
 def _add(a: Any, b: Any) -> Any:
-    return tuple(map(_add, a, b)) if isinstance(a, tuple) else a + b
+    return tuple(map(_add, a, b, strict=True)) if isinstance(a, tuple) else a + b

@@ -9,13 +9,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 # Each thread holds a chunk and has another queued, so memory grows with their number.
 MOST_THREADS = 8
@@ -55,7 +53,7 @@ def _pool(threads: int, depth: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "eigenspec", setattr, (_this_thread, "depth", depth))
 
 
-def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+def in_threads[Item, T](function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
     """`map` on all cores, in order, reading only a few items ahead."""
     items = iter(items)
     first = list(islice(items, 2))
@@ -82,7 +80,7 @@ def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> Iterator
                 wait(running)
 
 
-def _oldest(running: deque[Future[T]]) -> T:
+def _oldest[T](running: deque[Future[T]]) -> T:
     # It stays in the queue until it ends, so that Ctrl-C too leaves no job at work.
     running[0].exception()
     return running.popleft().result()

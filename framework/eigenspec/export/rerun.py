@@ -34,7 +34,7 @@ def rerun(folder: Path, saved: Fitted, data: Any) -> Session:
             f"an export for R needs the rows that were analysed, but: {error} If the data has "
             "moved, name it with `--data`."
         ) from None
-    if len(again) != len(saved.models) or not all(map(_same, saved.models, again)):
+    if len(again) != len(saved.models) or not all(map(_same, saved.models, again, strict=True)):
         raise InputError(
             f"the data no longer gives the results in {folder}: it has changed, or a method has. "
             "Run the spec again, or name the original data with `--data`."

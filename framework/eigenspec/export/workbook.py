@@ -39,7 +39,7 @@ def _tables(folder: Path, fitted: Fitted) -> Iterator[tuple[str, str, str, pl.Da
     def read(path: Path, text: Sequence[str]) -> pl.DataFrame:
         try:
             return read_rows(folder / path, text)
-        except (OSError, pl.exceptions.PolarsError):
+        except OSError, pl.exceptions.PolarsError:
             raise InputError(
                 f"{folder / path} is missing or damaged. Run the spec again."
             ) from None

@@ -117,7 +117,7 @@ class RProcess:
             try:
                 print(json.dumps(str(folder)), file=child.stdin, flush=True)
                 answers.put(child.stdout.readline())
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 answers.put("")
 
         threading.Thread(target=ask, daemon=True).start()

@@ -66,15 +66,15 @@ class TableFile(ABC):
         block = blanked(block, names, self.options)
         extremes = ledger["extremes"] = Extremes.of(block, names)
         if np.isinf(extremes.low).any() or np.isinf(extremes.high).any():
-            row, column = np.argwhere(np.isinf(block))[0]
+            row, column = np.argwhere(np.isinf(block))[0].tolist()
             value = str(block[row, column])
             mend = f"`missing: {flow_list([*self.options.missing, value])}`"
             problem = f"{value}, an infinity. Correct it, or add {mend} under `data`."
-            raise BadCellError(names[column], int(row), problem, value)
+            raise BadCellError(names[column], row, problem, value)
         if self.sought:
             name, code, problem = self.sought
-            for row in np.flatnonzero(block[:, names.index(name)] == code):
-                raise BadCellError(name, int(row), problem)
+            for row in np.flatnonzero(block[:, names.index(name)] == code).tolist():
+                raise BadCellError(name, row, problem)
         return block
 
     def with_truths(self, labels: pl.DataFrame) -> pl.DataFrame:

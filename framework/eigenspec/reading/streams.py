@@ -85,7 +85,7 @@ class TextStream:
         encoding = encoding or self._detected()
         try:
             "".encode(encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InputError(
                 f"{encoding!r} is not a text encoding. Try `encoding: windows-1252`.", "encoding"
             ) from None

@@ -156,7 +156,7 @@ def _placed(rows: Sequence[_Row], size: int) -> tuple[str, list[list[str | None]
     if len(rows) == size and all(len(row.cells) == size for row in rows):
         return "a matrix with gaps", [row.cells for row in rows]
     patterns = ([size] * size, rising[1:], rising[:0:-1])
-    nearest = max(patterns, key=lambda pattern: sum(map(int.__eq__, pattern, counts)))
+    nearest = max(patterns, key=lambda pattern: sum(map(int.__eq__, pattern, counts, strict=False)))
     odd = next(
         (row for row, due in zip(rows, nearest, strict=False) if len(row.filled) != due), rows[-1]
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping
 from itertools import chain, count
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from eigenspec.reading.numbers import Marks, Notation, Profile
 if TYPE_CHECKING:
     import polars as pl
 
-FrameT = TypeVar("FrameT", "pl.DataFrame", "pl.LazyFrame")
 
 PROFILED_ROWS = 2000
 NUMERIC: tuple[Kind, ...] = ("number", "empty")
@@ -30,7 +29,7 @@ def row_names_heading(taken: Container[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def simplified(frame: FrameT) -> FrameT:
+def simplified[FrameT: (pl.DataFrame, pl.LazyFrame)](frame: FrameT) -> FrameT:
     """Only numbers, text and timestamps. Lists and the like, which no step can use, are dropped."""
     import polars as pl
     import polars.selectors as types

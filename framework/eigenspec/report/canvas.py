@@ -12,7 +12,7 @@ class NotebookFigure(Figure):
     """It shows in Jupyter without pyplot, whose global state would keep every figure alive."""
 
     @classmethod
-    def blank(cls) -> "NotebookFigure":
+    def blank(cls) -> NotebookFigure:
         figure = cls(figsize=(WIDTH, 4.2), layout="constrained")
         FigureCanvasAgg(figure)
         return figure

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from eigenspec.contract.options import DataFile, named_columns
 from eigenspec.contract.result import Model, Table
@@ -23,8 +23,6 @@ from eigenspec.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -150,7 +148,7 @@ class Scoring:
         own = self.scorer.table.carries(self.scorer.fits[0][0])
         return list(dict.fromkeys([*self.dataset.keys, *ids, *own]))
 
-    def stream(self, finish: Callable[[pl.DataFrame], T]) -> Iterator[T]:
+    def stream[T](self, finish: Callable[[pl.DataFrame], T]) -> Iterator[T]:
         """`finish` of each chunk's lines, in order. It runs where the chunk was read."""
         score = partial(self.scorer, self.carried)
         columns = list(dict.fromkeys([*self.scorer.reads, *self.carried]))

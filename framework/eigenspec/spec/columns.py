@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any
 
 from eigenspec.contract.options import Options, Role, Selector, roles_of
 from eigenspec.engine.chunk import Kind
 from eigenspec.errors import InputError
 from eigenspec.wording import choices
-
-OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 @dataclass
@@ -28,7 +26,7 @@ class Resolver:
     # Columns passed over, or used, while they seemed to be empty.
     empty: set[str] = field(default_factory=set)
 
-    def resolve(self, options: OptionsT) -> OptionsT:
+    def resolve[OptionsT: Options](self, options: OptionsT) -> OptionsT:
         roles = roles_of(type(options))
         values = {name: getattr(options, name) for name in roles}
         # What one option names outright, no glob or default of another takes.

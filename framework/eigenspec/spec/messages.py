@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,14 +13,12 @@ from eigenspec.spec.document import Document, KeyPath
 from eigenspec.spec.schema import allowed_values, describe_options
 from eigenspec.wording import choices
 
-ModelT = TypeVar("ModelT", bound=BaseModel)
-
 
 def keys_of(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def validated(
+def validated[ModelT: BaseModel](
     model: type[ModelT],
     content: Any,
     document: Document,

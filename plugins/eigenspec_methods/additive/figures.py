@@ -83,7 +83,8 @@ def _shade(axes: Axes, panel: Mapping[str, Array], values: Array, limit: float) 
     codes[starts] = Path.MOVETO
     # A region's rings make one path, so that its holes stay open.
     first = np.flatnonzero(np.diff(region, prepend=-2))
-    paths = map(Path, np.split(vertices, starts[first[1:]]), np.split(codes, starts[first[1:]]))
+    cuts = starts[first[1:]]
+    paths = map(Path, np.split(vertices, cuts), np.split(codes, cuts), strict=True)
     shapes = PathCollection(
         list(paths),
         array=np.append(values, np.nan)[region[first]],

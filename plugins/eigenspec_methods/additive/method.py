@@ -134,7 +134,7 @@ def _cross_products(
 def _solve(terms: Sequence[_Term], moments: Moments) -> tuple[reml.Fit, list[slice], Array]:
     """The fit of a response with unit sum of squares, each term's coefficients, and its test."""
     ends = np.cumsum([0, *(len(term.columns) for term in terms)])
-    spans = list(map(slice, ends, ends[1:]))
+    spans = list(map(slice, ends[:-1], ends[1:], strict=True))
     change = np.zeros((len(moments.scatter), ends[-1]))
     for term, span in zip(terms, spans, strict=True):
         change[term.columns, span] = term.basis

@@ -71,7 +71,7 @@ def _read(path: Path) -> list[_Shape]:
         return _shapes(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.", "map") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise InputError(
             f"{path.name} is not a GeoJSON FeatureCollection. Export the regions in that format.",
             "map",

@@ -210,7 +210,7 @@ def _require_overlap(pairs: Pairs, names: Sequence[str]) -> None:
         (~pairs.varies, "{!r} is constant in the rows that it shares with {!r}"),
     ):
         if faulty.any():
-            pair = (names[at] for at in np.argwhere(faulty)[0])
+            pair = (names[at] for at in np.argwhere(faulty)[0].tolist())
             raise InputError(
                 f"{problem.format(*pair)}, so they have no correlation. Leave one of them out.",
                 "columns",

@@ -44,7 +44,7 @@ def halves(repeats: Array, seed: int) -> list[Array]:
     """How often each row counts in each of two halves, which differ in size by at most one."""
     counts, generator = repeats.astype(np.int64), np.random.default_rng(seed)
     if counts.sum() < 10**9:
-        first = generator.multivariate_hypergeometric(counts, counts.sum() // 2)
+        first = generator.multivariate_hypergeometric(counts, int(counts.sum()) // 2)
     else:
         # NumPy's exact draw ends here, where tossing a coin for each is as good.
         first = generator.binomial(counts, 0.5)

@@ -75,7 +75,7 @@ def _leading(projected: Array, *_: Array) -> Array:
 
 def _thresholded(projected: Array, direction: Array, penalty: Array) -> Array:
     """One alternating step with a lasso penalty, given as a share of the largest entry."""
-    dense = np.vecmat(np.matvec(projected, direction), projected)
+    dense: Array = np.vecmat(np.matvec(projected, direction), projected)
     size = np.abs(dense)
     cut = penalty[:, None] * size.max(axis=1, keepdims=True)
     return _unit(np.sign(dense) * np.maximum(size - cut, 0))
@@ -94,7 +94,7 @@ class Solver:
             residual[at, : len(problem.strengths)] = problem.pollutants
             diagonal[at, : len(problem.strengths)] = problem.strengths
         first = np.array([problem.first for problem in problems])
-        in_first = (np.arange(max(1, first.max())) < first[:, None])[:, :, None]
+        in_first = (np.arange(first.max(initial=1)) < first[:, None])[:, :, None]
         penalty = np.array([problem.penalty for problem in problems])
         found = []
         for _ in range(self.settings.components):

@@ -69,7 +69,8 @@ def _pairs(held_out: HeldOut) -> Array:
     """True and predicted scores to draw, sorted within each component so that none is a site."""
     known = ~np.isnan(held_out.true[:, 0])
     pairs = np.array([held_out.true[known], held_out.predicted[known]])
-    shown = np.linspace(0, known.sum() - 1, min(known.sum(), MOST_PAIRS), dtype=int)
+    count = int(known.sum())
+    shown = np.linspace(0, count - 1, min(count, MOST_PAIRS), dtype=int)
     return np.take_along_axis(pairs, pairs[:1].argsort(axis=1)[:, shown], axis=1)
 
 

@@ -19,7 +19,7 @@ def library(name: str, files: str) -> Iterator[Any]:
         raise InputError(f"reading {files} needs {name}: `pip install {name}`.") from None
     try:
         yield module
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     # A damaged file can make a parser fail in any way at all.
     except Exception as error:

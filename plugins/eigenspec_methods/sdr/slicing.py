@@ -153,7 +153,7 @@ def slice_and_whiten(rows: Rows, variables: Variables, wanted: int) -> tuple[Sli
     strata = {level: found[level] for level in in_label_order(found)}
     cuts = [stratum.cut(len(variables.categories) or wanted) for stratum in strata.values()]
     ends = np.cumsum([0, *(len(sizes) for _, _, sizes in cuts)]).tolist()
-    spans = dict(zip(strata, map(slice, ends, ends[1:]), strict=False))
+    spans = dict(zip(strata, map(slice, ends[:-1], ends[1:], strict=True), strict=False))
     slices = Slices(variables, spans, *map(np.concatenate, zip(*cuts, strict=True)))
 
     parts = [stratum.moments for stratum in strata.values()]

@@ -74,7 +74,9 @@ def _summarise(options: BoxCoxOptions, chunk: Chunk) -> list[_Logs]:
 def _learn(rows: Rows, options: BoxCoxOptions) -> Result:
     names, shift = options.columns, options.shift
     rows = rows.requiring(names) if options.joint else rows
-    logs = rows.reduce(partial(_summarise, options), lambda a, b: list(map(_Logs.merge, a, b)))
+    logs = rows.reduce(
+        partial(_summarise, options), lambda a, b: list(map(_Logs.merge, a, b, strict=True))
+    )
     n, mean, scatter, lowest, highest = np.transpose(
         [
             (c.moments.n, c.moments.mean[0], c.moments.scatter[0, 0], c.lowest, c.highest)
@@ -93,13 +95,18 @@ def _learn(rows: Rows, options: BoxCoxOptions) -> Result:
 
     def separately(powers: Array) -> likelihood.Criterion:
         def sums(chunk: Chunk) -> Array:
-            return np.array(list(map(likelihood.separate_sums, centred(chunk), powers, reach)))
+            return np.array(
+                list(map(likelihood.separate_sums, centred(chunk), powers, reach, strict=True))
+            )
 
         return likelihood.separately(rows.total(sums) / n[:, None])
 
     def jointly(powers: Array) -> likelihood.Criterion:
         def of(chunk: Chunk) -> Moments:
-            parts = zip(*map(likelihood.transformed, centred(chunk), powers, reach), strict=True)
+            parts = zip(
+                *map(likelihood.transformed, centred(chunk), powers, reach, strict=True),
+                strict=True,
+            )
             return Moments.of(np.concatenate(list(parts)).T)
 
         moments = rows.reduce(of, Moments.merge)

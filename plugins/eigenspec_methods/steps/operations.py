@@ -151,7 +151,7 @@ def typed(result: Type, function: Callable[..., pl.Expr], *takes: Type) -> Calla
     def call(*values: Value) -> Value:
         if len(values) != len(takes):
             raise TypeError
-        return Value(result, function(*map(Value.to, values, takes)))
+        return Value(result, function(*map(Value.to, values, takes, strict=True)))
 
     return call
 

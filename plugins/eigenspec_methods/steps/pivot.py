@@ -74,7 +74,7 @@ def _apply(
             raise _repeated(long.slice(int(overwritten[0]), 1), cell)
     counts.update(unkeyed=frame.height - long.height, rows=keys.height, columns=len(names))
     spread = (pl.Series(n, v, nan_to_null=True) for n, v in zip(names, values, strict=True))
-    return pl.DataFrame([*map(pl.Series.alias, keys, index), *spread])
+    return pl.DataFrame([*map(pl.Series.alias, keys, index, strict=True), *spread])
 
 
 def _lines(keys: pl.DataFrame) -> tuple[pl.DataFrame, Array]:

@@ -157,8 +157,8 @@ def _describe(model: Model[FillOptions], counts: Counter[Hashable]) -> Result:
     steps = listed(key[1] for key in keys if key[0] == "step")
     series = list(dict.fromkeys(key[1] for key in keys if key[0] == "stamps"))
     cells = [(name, column) for name in series for column in options.columns]
-    tallies = np.array([[counts[measure, *cell] for measure in MEASURES] for cell in cells], int)
-    tallies = tallies.reshape(len(series), len(options.columns), len(MEASURES))
+    found = [counts[measure, *cell] for cell in cells for measure in MEASURES]
+    tallies = np.array(found, int).reshape(len(series), len(options.columns), len(MEASURES))
     labels = {
         f"data.{by}" if by == "variable" else by: [name[at] for name, _ in cells]
         for at, by in enumerate(options.by)

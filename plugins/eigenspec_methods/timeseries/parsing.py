@@ -76,7 +76,7 @@ def from_parts(columns: Sequence[pl.Series]) -> Stamps:
         values = [as_array(column.slice(start, stop - start)) for column in columns]
         known: Any = slice(None)
         if any(np.isnan(value.min()) for value in values):
-            known = ~np.isnan(values).any(axis=0)
+            known = ~np.isnan(np.stack(values)).any(axis=0)
             unknown.append(start + np.flatnonzero(~known))
         ticks[start:stop][known] = _assembled([value[known] for value in values], columns)
     clock = pl.Series(ticks)
@@ -96,7 +96,7 @@ def _assembled(values: Sequence[Array], columns: Sequence[pl.Series]) -> Array:
     opens = reduce(or_, map(opens_run, values[:3]))
     firsts = np.flatnonzero(opens)
     values = [*(value[firsts] for value in values[:3]), *values[3:]]
-    parts = list(map(_whole, values, columns, PARTS))
+    parts = list(map(_whole, values, columns, PARTS, strict=False))
     ticks = np.repeat(_midnights(*parts[:3]), np.diff(firsts, append=len(opens)))
     for part, unit in zip(parts[3:], (HOUR, MINUTE, SECOND), strict=False):
         ticks += part * unit

@@ -31,7 +31,7 @@ def _known(zone: str) -> str:
         if _fixed_offset(zone) is None:
             ZoneInfo(zone)
             clock_in(pl.Series([0], dtype=TIME), zone)
-    except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
+    except KeyError, ValueError, OSError, pl.exceptions.PolarsError:
         raise ValueError("expected a zone such as Europe/London, UTC or UTC-6") from None
     return zone
 
