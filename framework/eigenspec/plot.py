@@ -9,9 +9,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+lazy import textalloc
+lazy from matplotlib import colormaps
+lazy from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm, to_rgba
 
 from eigenspec.engine.chunk import Array
 
+# Were these lazy, a plugin's `from eigenspec.plot import Axes` would import Matplotlib.
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
@@ -66,8 +70,6 @@ def points(axes: Axes, x: Array, y: Array, colour: str = COLOURS[0], size: float
         axes.scatter(x, y, s=size * (2.4 if few else 1), color=colour, alpha=0.7 if few else 0.4,
                      linewidths=0, rasterized=not few)  # fmt: skip
         return
-    from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
-
     finite = np.isfinite(x) & np.isfinite(y)
     # Cells of about the same size on the page, however many panels share it.
     # Fewer rows need larger cells, or most would hold one row and no density would show.
@@ -89,9 +91,6 @@ def arrows(
     axes: Axes, tips: Array, shades: Array | None = None, top: float = 1, colour: str = COLOURS[1]
 ) -> Any:
     """Arrows from the origin, in one colour or darker as `shades` rise from 0 to `top`."""
-    from matplotlib import colormaps
-    from matplotlib.colors import ListedColormap
-
     origin = np.zeros(len(tips))
     shape: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches",
                              "width": 0.014, "headwidth": 4.5, "zorder": 3}  # fmt: skip
@@ -225,8 +224,6 @@ def label_points(
     With `arrows`, labels also keep clear of the lines from the origin to the points.
     `backed` puts them on white, to be read over a cloud of points.
     """
-    import textalloc
-
     canvas: Any = axes.get_figure(root=True)
     if canvas.get_layout_engine() is not None:
         canvas.get_layout_engine().execute(canvas)

@@ -9,6 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+lazy from importlib.resources import files
 
 import pluggy
 
@@ -16,6 +17,8 @@ from eigenspec import hooks
 from eigenspec.errors import InputError
 from eigenspec.hooks import API_VERSION, Entry
 from eigenspec.wording import choices, listed
+lazy from eigenspec.contract import method as contract
+lazy from eigenspec.rbridge.methods import r_method
 
 KINDS = ("method", "step", "reader")
 BUILTIN = "builtin"
@@ -128,17 +131,11 @@ def r_script(target: str) -> Path | None:
     package, _, script = target.partition(":")
     if not script.endswith(".R"):
         return None
-    from importlib.resources import files
-
     return Path(str(files(package) / script))
 
 
 def _resolve(kind: str, target: str) -> Any:
-    from eigenspec.contract import method as contract
-
     if script := r_script(target):
-        from eigenspec.rbridge.methods import r_method
-
         found: Any = r_method(script)
     else:
         found = resolve_name(target)

@@ -3,6 +3,7 @@
 import os
 import socket
 from dataclasses import replace
+lazy from colorsys import rgb_to_hsv
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,11 @@ def data(folder, monkeypatch):
             y=(x[:, 0] + x[:, 2]).round(1), site=generator.choice(["n", "s"], 1200)
         ).to_csv(f"d{number}.csv", index=False)
     return "d*.csv"
+
+
+def test_a_closure_may_name_a_lazy_import(client):
+    shown = cluster.Cluster(client).map(lambda red: rgb_to_hsv(red, 0, 0), [1, 2], "colours")
+    assert list(shown) == [(0, 1, 1), (0, 1, 2)]
 
 
 def test_results_equal_those_of_one_process(client, data, folder):

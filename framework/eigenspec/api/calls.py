@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from eigenspec.engine.executor import Executor
 from eigenspec.engine.threads import cores
 from eigenspec.running.files import Files
 from eigenspec.spec.loader import read_outline
-
-if TYPE_CHECKING:
-    from eigenspec.api.fits import Fit
-    from eigenspec.api.runs import Run
-    from eigenspec.running.session import Session
+lazy from eigenspec.api.fits import Fit
+lazy from eigenspec.api.runs import Run
+lazy from eigenspec.results.folder import check_destination
+lazy from eigenspec.results.provenance import input_paths
+lazy from eigenspec.results.saved import load_fits
+lazy from eigenspec.running.session import Session
+lazy from eigenspec.running.workers import cluster_for
 
 
 def fit(method: str, data: Any, *, seed: int = 0, client: Any = None, **options: Any) -> Fit:
@@ -57,8 +59,6 @@ def run(
         client: A Dask client to run on.
     """
     session = open_session(spec, data, client)
-    from eigenspec.api.runs import Run
-
     if out is None:
         return Run(session.fit(), session)
     with bound_for(Path(out), session):
@@ -69,9 +69,6 @@ def run(
 
 def load(folder: str | Path) -> Run:
     """Reopen a results folder. Nothing in it is run as code."""
-    from eigenspec.api.runs import Run
-    from eigenspec.results.saved import load_fits
-
     return Run(load_fits(Path(folder)), folder=Path(folder))
 
 
@@ -85,21 +82,14 @@ def open_session(spec: Any, data: Any, client: Any) -> Session:
             files.open_early(data, top)
         loaded = outline.checked()
     else:
-        from eigenspec.running.workers import cluster_for
-
         loaded = outline.checked()
         files = Files(cluster_for(loaded, client), top.seed, top.data)
-    from eigenspec.running.session import Session
-
     return Session(loaded, data, files)
 
 
 @contextmanager
 def bound_for(out: Path, session: Session) -> Iterator[None]:
     """Around a run that will be saved: checks the destination first, and hashes the inputs."""
-    from eigenspec.results.folder import check_destination
-    from eigenspec.results.provenance import input_paths
-
     inputs = input_paths(session)
     check_destination(out, inputs)
     session.context.usage.repeated = session.spec.output.rows != "none"

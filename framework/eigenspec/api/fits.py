@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy import polars as pl
+lazy from matplotlib.figure import Figure
 
 from eigenspec.contract.result import Model, Scalar, as_label
 from eigenspec.engine.chunk import ROW
@@ -20,11 +24,6 @@ from eigenspec.running.session import Session
 from eigenspec.running.views import ModelView, live
 from eigenspec.validation.verdicts import validate
 from eigenspec.wording import choices
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import polars as pl
-    from matplotlib.figure import Figure
 
 
 class Fit:
@@ -91,8 +90,6 @@ class Fit:
         for by in self.models[0].group.keys() - scoring.dataset.keys:
             frame = frame.drop(f"data.{by}" if f"data.{by}" in frame.columns else by)
         if scoring.dataset.keys == (ROW,) and not self.models[0].variant:
-            import polars as pl
-
             frame = pl.select(row=pl.int_range(1, source.rows + 1)).join(
                 frame, on="row", how="left", maintain_order="left"
             )
@@ -165,8 +162,6 @@ class Fit:
             raise KeyError(f"{self.id} has no table {name!r}. {choices(name, self.tables)}")
         labels = self.models[0].labels
         if isinstance(found, Path):
-            import polars as pl
-
             table = self._scorers[name].table
             elsewhere = getattr(self.models[0].options, table.source) if table.source else None
             keys = (ROW,) if elsewhere else self._fitted.keys

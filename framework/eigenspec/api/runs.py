@@ -8,7 +8,9 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from operator import call
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from eigenspec.api.fits import Fit
 from eigenspec.engine.threads import in_threads
@@ -25,9 +27,6 @@ from eigenspec.running.session import Session
 from eigenspec.running.views import live
 from eigenspec.validation.verdicts import Validation, validate
 from eigenspec.wording import choices
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Run(Mapping[str, Fit]):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
@@ -14,11 +14,18 @@ from eigenspec.cli.options import option
 from eigenspec.errors import EigenspecError, InputError, RUnavailableError
 from eigenspec.limits import R_SECONDS
 from eigenspec.wording import counted, listed
-
-if TYPE_CHECKING:
-    from eigenspec.api.runs import Run
-    from eigenspec.validation.verdicts import Validation
-
+lazy from eigenspec.api import calls
+lazy from eigenspec.api.runs import Run
+lazy from eigenspec.engine.cluster import connected
+lazy from eigenspec.rbridge.client import shared_r
+lazy from eigenspec.report.page import findings_of
+lazy from eigenspec.results.folder import named
+lazy from eigenspec.results.provenance import input_paths
+lazy from eigenspec.running.session import Session
+lazy from eigenspec.spec.loader import load_spec
+lazy from eigenspec.validation import verdicts
+lazy from eigenspec.validation.junit import write_junit
+lazy from eigenspec.validation.verdicts import Validation
 
 data_option = option(
     "--data", metavar="PATH", help="A file or glob to read in place of the spec's own."
@@ -45,8 +52,6 @@ def run(
 
     SPEC is the YAML file.
     """
-    from eigenspec.api import calls
-
     out = out or Path(f"{_name(spec)}-results")
     with _cluster(workers, scheduler) as client:
         result = calls.run(spec, data=data, out=out, report=not no_report, client=client)
@@ -82,8 +87,6 @@ def validate(
 
     SPECS are YAML files, or folders of them.
     """
-    from eigenspec.validation.junit import write_junit
-
     paths = [path for spec in specs for path in _specs_in(spec)]
     if not paths:
         raise InputError("name a spec, or a folder that holds .yaml files.")
@@ -117,10 +120,6 @@ def check(spec: Path, data: str | None) -> None:
 
     SPEC is the YAML file.
     """
-    from eigenspec.results.provenance import input_paths
-    from eigenspec.running.session import Session
-    from eigenspec.spec.loader import load_spec
-
     session = Session(load_spec(spec), data)
     planned = session.planner.check()
     input_paths(session)
@@ -153,9 +152,6 @@ def apply(
     RESULTS is a folder that `run` wrote. DATA are the new files or a glob, or a YAML file whose
     `data` says how to read them.
     """
-    from eigenspec.api import calls
-    from eigenspec.results.folder import named
-
     if not data:
         raise InputError(f"name the new data, as in `eigenspec apply {results} new.csv`.")
     folder = named(results)
@@ -170,8 +166,6 @@ def _cluster(workers: int | None, scheduler: str | None) -> Iterator[Any]:
     if workers is None and scheduler is None:
         yield None
         return
-    from eigenspec.engine.cluster import connected
-
     with connected(workers, scheduler) as client:
         yield client
 
@@ -191,20 +185,14 @@ def _specs_in(path: Path) -> list[Path]:
 def _validate_one(
     spec: Path, data: str | None, out: Path, report: bool, time_limit: float
 ) -> Validation:
-    from eigenspec.rbridge.client import shared_r
-
     # If R is absent, the verdicts say so.
     with suppress(RUnavailableError):
         shared_r().start()
-    from eigenspec.api.calls import bound_for, open_session
-    from eigenspec.api.runs import Run
-    from eigenspec.validation.verdicts import validate
-
-    session = open_session(spec, data, None)
-    with bound_for(out, session):
+    session = calls.open_session(spec, data, None)
+    with calls.bound_for(out, session):
         session.context.usage.repeated = True
         result = Run(session.fit(for_figures=report), session)
-        validation = result.validation = validate(session, time_limit=time_limit)
+        validation = result.validation = verdicts.validate(session, time_limit=time_limit)
         result.save(out, report=report)
     _summarise(result)
     for remark in _remarks(validation)[:30]:
@@ -232,8 +220,6 @@ def _remarks(validation: Validation) -> list[str]:
 
 
 def _summarise(result: Run) -> None:
-    from eigenspec.report.page import findings_of
-
     warn_of_broken_plugins()
     print(result.fitted.title)
     for fit in result.values():

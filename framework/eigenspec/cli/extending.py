@@ -5,6 +5,10 @@ from pathlib import Path
 import click
 
 from eigenspec.cli.options import option
+lazy from eigenspec.export import to_r, to_xlsx
+lazy from eigenspec.export.script import NOT_REPEATED
+lazy from eigenspec.scaffold import write_project
+lazy from eigenspec.testing import example_data
 
 
 @click.command()
@@ -21,16 +25,12 @@ def export(results: Path, to: str, out: Path | None, data: str | None) -> None:
 
     RESULTS is a folder that `run` wrote.
     """
-    from eigenspec.export import to_r, to_xlsx
-
     if to == "xlsx":
         print(f"Workbook: {to_xlsx(results, out)}")
         return
     folder = to_r(results, out, data)
     print(f"R script: {folder / 'analysis.R'}")
     print(f"Objects: {', '.join(sorted(path.name for path in folder.glob('*.rds')))}")
-    from eigenspec.export.script import NOT_REPEATED
-
     for line in (folder / "analysis.R").read_text("utf-8").splitlines():
         if line.startswith(f"# {NOT_REPEATED}"):
             print(line.removeprefix("# "))
@@ -44,9 +44,6 @@ def new_plugin(name: str, in_r: bool) -> None:
 
     NAME is what specs will call the method.
     """
-    from eigenspec.scaffold import write_project
-    from eigenspec.testing import example_data
-
     sample = example_data().to_csv(index=False, float_format="%.3f")
     project = write_project(name, Path(), sample, in_r)
     print(f"Wrote {project}, with a working method. Its README.md says what to change. Next:")

@@ -7,6 +7,7 @@ import textwrap
 import click
 
 from eigenspec.registry import registry
+lazy from eigenspec.spec.schema import describe_options, spec_schema
 
 HEADINGS = {"method": "Analyses", "step": "Preparation steps"}
 
@@ -34,8 +35,6 @@ def warn_of_broken_plugins() -> None:
 
 
 def _describe(name: str) -> None:
-    from eigenspec.spec.schema import describe_options
-
     kind = "step" if name in registry().entries["step"] else "method"
     declared = registry().load(kind, name)
     print(f"{name}: {registry().entries[kind][name].summary}\n\nOptions")
@@ -56,7 +55,5 @@ def _describe(name: str) -> None:
 @click.command()
 def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
-    from eigenspec.spec.schema import spec_schema
-
     print(json.dumps(spec_schema(), indent=1))
     warn_of_broken_plugins()

@@ -11,6 +11,9 @@ from eigenspec.cli.analysing import run
 from eigenspec.errors import InputError, RUnavailableError
 from eigenspec.registry import registry
 from eigenspec.wording import choices
+lazy from eigenspec.rbridge.client import shared_r
+lazy from eigenspec.rbridge.installation import find_r, install_r
+lazy from eigenspec.results.provenance import versions
 
 MAIN_DEMO = "air-quality"
 EXTRAS = {
@@ -63,8 +66,6 @@ def demo(name: str) -> None:
 @click.command()
 def doctor() -> None:
     """Say what is installed, and how to mend what is not."""
-    from eigenspec.results.provenance import versions
-
     print(", ".join(f"{name} {version}" for name, version in versions().items()))
     for extra, (module, purpose) in EXTRAS.items():
         needs = [line for line in requires("eigenspec") or () if f"extra == '{extra}'" in line]
@@ -84,9 +85,6 @@ def doctor() -> None:
 
 
 def _check_r(packages: list[str]) -> None:
-    from eigenspec.rbridge.client import shared_r
-    from eigenspec.rbridge.installation import find_r
-
     for package in ["R", *packages]:
         try:
             found = shared_r().call(None, {}, [package] * (package != "R"), time_limit=60).versions
@@ -115,8 +113,5 @@ def install(force: bool) -> None:
 
     It takes about 340 MB to fetch, and 1.5 GB on disk.
     """
-    from eigenspec.rbridge.client import shared_r
-    from eigenspec.rbridge.installation import install_r
-
     prefix = install_r(force)
     print(f"R {shared_r().call(None, {}, ['psych']).versions['R']} is ready in {prefix}.")

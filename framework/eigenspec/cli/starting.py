@@ -1,16 +1,19 @@
 """The command that writes a first spec."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from eigenspec.cli.options import option
 from eigenspec.errors import InputError
 from eigenspec.wording import counted, listed
-
-if TYPE_CHECKING:
-    from eigenspec.starter.survey import Survey
+lazy from eigenspec.contract.options import DataFile
+lazy from eigenspec.spec.document import Document
+lazy from eigenspec.spec.messages import validated
+lazy from eigenspec.starter.spec import name_of, starter_spec
+lazy from eigenspec.starter.survey import Survey, survey
 
 MOST_SHOWN = 60
 
@@ -29,12 +32,6 @@ def init(data: tuple[Path, ...], out: Path | None, **layout: str | int | None) -
 
     DATA is a file, a glob or several files.
     """
-    from eigenspec.contract.options import DataFile
-    from eigenspec.spec.document import Document
-    from eigenspec.spec.messages import validated
-    from eigenspec.starter.spec import name_of, starter_spec
-    from eigenspec.starter.survey import survey
-
     if not data:
         raise InputError("name the data, as in `eigenspec init measurements.csv`.")
     out = out or Path(f"{name_of(data)}.yaml")
@@ -59,9 +56,6 @@ def init(data: tuple[Path, ...], out: Path | None, **layout: str | int | None) -
 
 
 def _show(found: Survey) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
     files, rows = found.source.files, found.source.rows or 0
     size = f"{counted(rows, 'row')} and {counted(len(found.columns), 'column')}"
     print(f"{listed((file.path.name for file in files), 2)}: {size}.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
 
 from eigenspec.engine.chunk import Array
 
@@ -62,8 +63,6 @@ def alignment(ours: Array, theirs: Array, eigenvalues: Array | None = None) -> A
     overlap = _unit(theirs).T @ _unit(ours)
     turn = np.zeros_like(overlap)
     if eigenvalues is None:
-        from scipy.optimize import linear_sum_assignment
-
         pairs = linear_sum_assignment(-np.abs(np.nan_to_num(overlap)))
         turn[pairs] = np.where(overlap[pairs] < 0, -1.0, 1.0)
         return turn

@@ -6,17 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
+
+lazy import polars as pl
+lazy from matplotlib.figure import Figure as Canvas
 
 from eigenspec.contract.checks import Check
 from eigenspec.contract.options import DataFile, Options
 from eigenspec.contract.result import Model, Result, Table
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.rows import Rows
-
-if TYPE_CHECKING:
-    import polars as pl
-    from matplotlib.figure import Figure as Canvas
 
 
 class View[OptionsT: Options](Protocol):

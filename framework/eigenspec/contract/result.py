@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from eigenspec.contract.options import Options
 from eigenspec.engine.chunk import Array, Chunk
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 Scalar = float | int | bool | str | None
 
@@ -55,8 +52,6 @@ class Table:
         return columns.reshape(len(self.values), len(self)).T
 
     def to_pandas(self) -> pd.DataFrame:
-        import pandas as pd
-
         frame = pd.DataFrame(dict(self.values), index=range(len(self)))
         labels = [pd.Index(values, name=name) for name, values in self.labels.items()]
         if labels:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import polars as pl
 
 from eigenspec.engine.labels import as_labels, grouped
 from eigenspec.errors import InputError
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Array = NDArray[Any]
 
@@ -24,8 +22,6 @@ ROW = "\x1frow"
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
-    import polars as pl
-
     if dtype.is_numeric() or dtype == pl.Boolean:
         return "number"
     if dtype == pl.Null:
@@ -35,8 +31,6 @@ def kind_of(dtype: pl.DataType) -> Kind:
 
 def as_numbers(series: pl.Series) -> pl.Series:
     """Float64, including from codes such as 007."""
-    import polars as pl
-
     if series.dtype != pl.String:
         return series.cast(pl.Float64)
     numbers = series.cast(pl.Float64, strict=False)
@@ -68,8 +62,6 @@ def take_rows(block: Array, rows: Array) -> Array:
 
 
 def _picked(frame: pl.DataFrame, rows: Array | slice) -> pl.DataFrame:
-    import polars as pl
-
     if isinstance(rows, slice):
         span = range(frame.height)[rows]
         return frame.slice(span.start, len(span)) if span.step == 1 else frame[rows]
@@ -81,8 +73,6 @@ def _picked(frame: pl.DataFrame, rows: Array | slice) -> pl.DataFrame:
 
 def joined_frames(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """End to end, without copying. One file may hold as integers what another holds as floats."""
-    import polars as pl
-
     alike = all(frame.dtypes == frames[0].dtypes for frame in frames[1:])
     return pl.concat(frames, how="vertical" if alike else "vertical_relaxed")
 
@@ -135,15 +125,11 @@ class Chunk:
 
     def series(self, name: str) -> pl.Series:
         """One column of any kind, where missing is null."""
-        import polars as pl
-
         if name in self._index or self._rest is None:
             return pl.Series(name, self._block[:, self._index[name]], nan_to_null=True)
         return self._rest.get_column(name)
 
     def frame(self, names: Iterable[str] | None = None) -> pl.DataFrame:
-        import polars as pl
-
         columns = [self.series(name) for name in (self.names if names is None else names)]
         return pl.DataFrame(columns, height=self.size)
 
@@ -154,8 +140,6 @@ class Chunk:
 
     def codes(self, name: str, levels: Sequence[str]) -> Array:
         """Each row's position in `levels`, or -1."""
-        import polars as pl
-
         labels = as_labels(self.series(name)).cast(pl.Enum(levels), strict=False)
         return labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
@@ -184,8 +168,6 @@ class Chunk:
 
     def with_columns(self, columns: Mapping[str, Any]) -> Chunk:
         """Add or replace columns."""
-        import polars as pl
-
         added = [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
         held = {} if self._rest is None else self._rest.to_dict()
         rest = pl.DataFrame(list((held | {series.name: series for series in added}).values()))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
+lazy from concurrent.futures import CancelledError
 
 from eigenspec.engine.chunk import Chunk
 from eigenspec.engine.dataset import Part, add_ledger
@@ -20,6 +21,7 @@ from eigenspec.engine.executor import Executor, Partial, run_piece
 from eigenspec.engine.threads import cores
 from eigenspec.errors import InputError
 from eigenspec.wording import listed
+lazy from eigenspec.engine.shipping import dumps
 
 CONNECT_SECONDS = 5
 # Results wait on the workers until they are taken in order, so only a few tasks run ahead.
@@ -100,17 +102,13 @@ class ClusterExecutor(Executor):
     def _submitted[Item, T](
         self, function: Callable[[Item], T], items: Iterable[Item]
     ) -> Iterator[T]:
-        import cloudpickle
-
         # One task holds the function for all the others. Unlike scattered data, Dask can make it
         # again if its worker dies.
-        shared = self.client.submit(bytes, cloudpickle.dumps(function), pure=False)
+        shared = self.client.submit(bytes, dumps(function), pure=False)
         running: deque[Any] = deque()
         try:
             for item in items:
-                running.append(
-                    self.client.submit(_call, shared, cloudpickle.dumps(item), pure=False)
-                )
+                running.append(self.client.submit(_call, shared, dumps(item), pure=False))
                 if len(running) > self.ahead:
                     yield self._result(running.popleft())
             while running:
@@ -120,8 +118,6 @@ class ClusterExecutor(Executor):
                 future.release()
 
     def _result(self, future: Any) -> Any:
-        from concurrent.futures import CancelledError
-
         from distributed import KilledWorker
 
         try:

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.engine.chunk import Chunk, joined_frames
 from eigenspec.engine.dataset import Dataset, InMemory, Ledger, Part, Piece, add_ledger
 from eigenspec.engine.progress import progress
 from eigenspec.engine.threads import in_threads
 from eigenspec.limits import require_memory
-
-if TYPE_CHECKING:
-    import polars as pl
-
 
 TOO_MANY_ROWS = "Put a `filter` or `sample` step first."
 

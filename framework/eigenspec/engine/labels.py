@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy import polars as pl
 
 
 def as_labels(series: pl.Series) -> pl.Series:
@@ -20,8 +17,6 @@ def as_labels(series: pl.Series) -> pl.Series:
 
 
 def _labels(series: pl.Series) -> pl.Series:
-    import polars as pl
-
     if series.dtype == pl.Datetime:
         return series.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     if not series.dtype.is_float():
@@ -52,8 +47,6 @@ def in_label_order(labels: Iterable[str]) -> list[str]:
 
 def grouped(series: pl.Series) -> tuple[list[str], NDArray[np.intp], list[tuple[int, int]]]:
     """The levels, all their rows' positions end to end, and where each level's lie."""
-    import polars as pl
-
     whole = series.dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Int64) and not series.has_nulls()
     low, high = (series.min(), series.max()) if whole else (None, None)
     if isinstance(low, int) and isinstance(high, int) and low >= 0 and high - low < 1 << 16:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
+lazy from tqdm import tqdm
+
 DELAY_SECONDS, TICK_SECONDS = 1, 0.2
 
 
@@ -30,9 +32,6 @@ def progress(label: str, total: int = 0, unit: str = "") -> Iterator[Callable[..
     def show() -> None:
         if finished.wait(DELAY_SECONDS):
             return
-        # Most work is over by now, and never pays for this import.
-        from tqdm import tqdm
-
         form = None if total else "{desc}: {elapsed}"
         bar = tqdm(desc=label, total=total, unit=unit, unit_scale=total > 9999, delay=DELAY_SECONDS,
                    leave=False, miniters=0, smoothing=0, bar_format=form)  # fmt: skip

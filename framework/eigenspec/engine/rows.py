@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.engine.chunk import ROW, Array, Chunk, Kind, joined_frames
 from eigenspec.engine.dataset import Dataset, Part
@@ -18,10 +19,6 @@ from eigenspec.engine.passes import Answer, Passes, Request, Selection, Tally
 from eigenspec.errors import InputError
 from eigenspec.limits import require_memory
 from eigenspec.wording import counted
-
-if TYPE_CHECKING:
-    import polars as pl
-
 
 UNWEIGHTED = Weighting()
 

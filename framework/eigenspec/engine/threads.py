@@ -9,11 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
+lazy from threadpoolctl import ThreadpoolController
 
 # Each thread holds a chunk and has another queued, so memory grows with their number.
 MOST_THREADS = 8
@@ -32,8 +31,6 @@ def thread_count() -> int:
 
 @cache
 def blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()
 
 
@@ -48,8 +45,6 @@ def shared_pool(threads: int) -> ThreadPoolExecutor:
 @cache
 def _pool(threads: int, depth: int, process: int) -> ThreadPoolExecutor:
     """By process, since a forked one has none of its parent's threads."""
-    from concurrent.futures import ThreadPoolExecutor
-
     return ThreadPoolExecutor(threads, "eigenspec", setattr, (_this_thread, "depth", depth))
 
 
@@ -61,8 +56,6 @@ def in_threads[Item, T](function: Callable[[Item], T], items: Iterable[Item]) ->
     if len(first) < 2 or threads == 1:
         yield from map(function, chain(first, items))
         return
-    from concurrent.futures import wait
-
     running: deque[Future[T]] = deque()
     pool, caller = shared_pool(threads), threading.current_thread()
     # BLAS threads on top of these would only compete with them.

@@ -14,6 +14,9 @@ from eigenspec.engine.progress import progress
 from eigenspec.errors import InputError
 from eigenspec.results.folder import named
 from eigenspec.results.saved import load_fits
+lazy from eigenspec.export.rerun import run_again
+lazy from eigenspec.export.script import write_r_folder
+lazy from eigenspec.export.workbook import write_workbook
 
 __all__ = ["to_r", "to_xlsx"]
 
@@ -27,12 +30,9 @@ def to_r(results: str | Path, out: str | Path | None = None, data: Any = None) -
         data: The run's data, as a path or a frame, if it has moved or was never a file.
     """
     _require("rdata")
-    from eigenspec.export.rerun import rerun
-    from eigenspec.export.script import write_r_folder
-
     saved, path = load_fits(Path(results)), _destination(results, out, "-r")
     with _new(path) as draft:
-        session = rerun(Path(results), saved, data)
+        session = run_again(Path(results), saved, data)
         with progress("Writing R objects"):
             write_r_folder(draft, session)
     return path
@@ -46,8 +46,6 @@ def to_xlsx(results: str | Path, out: str | Path | None = None) -> Path:
         out: The new file. Default: the results folder's name with `.xlsx`.
     """
     _require("xlsxwriter")
-    from eigenspec.export.workbook import write_workbook
-
     saved, path = load_fits(Path(results)), _destination(results, out, ".xlsx")
     if path.suffix.lower() != ".xlsx":
         raise InputError(f"a workbook's name must end in .xlsx, and {path} does not.")

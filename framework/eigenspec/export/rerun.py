@@ -21,7 +21,7 @@ TOLERANCE = 1e-6
 NOISE = 1e-10
 
 
-def rerun(folder: Path, saved: Fitted, data: Any) -> Session:
+def run_again(folder: Path, saved: Fitted, data: Any) -> Session:
     """The run's session, made again from run.json, if it still gives the saved results."""
     spec = (read_record(folder) or {}).get("spec")
     if not isinstance(spec, dict):

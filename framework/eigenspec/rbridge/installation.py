@@ -10,6 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+lazy import asyncio
+
+lazy from filelock import FileLock
+lazy from platformdirs import user_data_path
+lazy from rattler import VirtualPackage, install, solve
 
 from eigenspec.errors import RUnavailableError
 
@@ -40,8 +45,6 @@ class Installation:
 
 
 def private_prefix() -> Path:
-    from platformdirs import user_data_path
-
     return Path(
         os.environ.get("EIGENSPEC_R_PREFIX") or user_data_path("eigenspec") / "r"
     ).absolute()
@@ -71,11 +74,6 @@ def install_r(
     force: bool = False, prefix: Path | None = None, packages: Sequence[str] = CONDA_PACKAGES
 ) -> Path:
     """Build the private R, unless it is already there."""
-    import asyncio
-
-    from filelock import FileLock
-    from rattler import VirtualPackage, install, solve
-
     prefix, wanted = prefix or private_prefix(), "\n".join(packages)
     ready = prefix / READY
     if sys.platform == "win32":

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+lazy import polars as pl
 
 from eigenspec.engine.chunk import Array
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Parsed(NamedTuple):
@@ -34,8 +32,6 @@ class Parsed(NamedTuple):
         return {*floats} <= {*self.names} and {*names} - {*floats} <= {*self.texts.column_names}
 
     def text_frame(self, names: Sequence[str]) -> pl.DataFrame:
-        import polars as pl
-
         # Polars would convert a table on its own threads, which must wait for a core. For a column
         # that it knows to be pyarrow's, it would import pyarrow.compute.
         columns = self.texts.select(names).columns

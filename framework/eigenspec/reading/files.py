@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Chunk, Kind
@@ -20,9 +21,6 @@ from eigenspec.reading.codes import Extremes, blanked, flow_list
 from eigenspec.reading.numbers import THOUSANDS, BadCellError, Marks, Notation, Profile
 from eigenspec.reading.typed import PROFILED_ROWS, ROW_NAMES, profile_frame, simplified, split_frame
 from eigenspec.wording import counted, listed
-
-if TYPE_CHECKING:
-    import polars as pl
 
 PIECE_ROWS = 1 << 17
 PIECE_CELLS = 1 << 23
@@ -119,8 +117,6 @@ class FrameFile(TableFile):
     def __init__(
         self, path: Path, options: DataFile, frame: pl.LazyFrame, notes: Sequence[str]
     ) -> None:
-        import polars as pl
-
         super().__init__(path, options)
         self.notes, self._given = notes, frame
         # The types that its labels share with those of the other files of a table.
@@ -142,7 +138,6 @@ class FrameFile(TableFile):
 
     def use_labels(self, names: Collection[str]) -> None:
         """Deliver these columns as their value labels, and the others as their codes."""
-        import polars as pl
 
         def chosen(name: str) -> pl.Expr:
             code, label = pl.col(name).struct["code"], pl.col(name).struct["label"]
@@ -156,8 +151,6 @@ class FrameFile(TableFile):
         return sliced_parts(partial(self._piece, kinds), starts, split)
 
     def _piece(self, kinds: Mapping[str, Kind], start: int, ledger: Ledger) -> Chunk:
-        import polars as pl
-
         # Polars would take a name such as `*` for a pattern.
         positions = {name: at for at, name in enumerate(self.profiles)}
         columns = pl.nth([positions[name] for name in kinds] or [0])
@@ -174,8 +167,6 @@ class FrameFile(TableFile):
 
 def _as_type(labels: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Through text where a plain cast would spell a label another way than its file does."""
-    import polars as pl
-
     respelt = labels.dtype != dtype and (dtype == pl.String or labels.dtype == pl.Float32)
     return (as_labels(labels) if respelt else labels).cast(dtype)
 
@@ -185,8 +176,6 @@ def share_types(files: Sequence[TableFile], labels: Sequence[str]) -> None:
     typed = [file for file in files if isinstance(file, FrameFile)]
     if not (typed and labels and files[1:]):
         return
-    import polars as pl
-
     schemas: list[Any] = [file.frame.collect_schema() for file in typed]
     schemas += [dict.fromkeys(labels, pl.String)] * (len(typed) < len(files))
     # By position, since Polars would take a name such as `*` for a pattern.
@@ -205,8 +194,6 @@ def share_types(files: Sequence[TableFile], labels: Sequence[str]) -> None:
 
 @contextmanager
 def _readable(path: Path) -> Iterator[None]:
-    import polars as pl
-
     try:
         yield
     except (pl.exceptions.PolarsError, OSError) as error:
@@ -225,8 +212,6 @@ def _pieces(read: Callable[[int, Ledger], Chunk], starts: range) -> Iterator[Pie
 
 
 def open_parquet(path: Path, options: DataFile) -> FrameFile:
-    import polars as pl
-
     with _readable(path):
         frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         if ROW_NAMES not in frame.collect_schema():

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import ROW, Array, Chunk, Kind
@@ -74,8 +75,6 @@ class FrameSource(Dataset):
             for at in np.flatnonzero(np.isnan(block[:1])):
                 self.kinds[names[at]] = "empty" if np.isnan(block[:, at]).all() else "number"
             return
-        import polars as pl
-
         columns = [_polars_series(column) for _, column in data.items()]
         self._from_polars(pl.DataFrame(dict(zip(names, columns, strict=True))))
 
@@ -141,8 +140,6 @@ class FrameSource(Dataset):
 
 
 def _polars_series(column: Any) -> Any:
-    import polars as pl
-
     kind = column.dtype.kind
     if isinstance(column.dtype, np.dtype) and kind in "biuf":
         return pl.Series(column.to_numpy())

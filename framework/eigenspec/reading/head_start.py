@@ -11,17 +11,14 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING
 
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, add_ledger
 from eigenspec.engine.threads import shared_pool, thread_count
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.typed import NUMERIC
-
-if TYPE_CHECKING:
-    from eigenspec.reading.arrow import Parsed
-    from eigenspec.reading.delimited import Delimited
+lazy from eigenspec.reading.arrow import Parsed
+lazy from eigenspec.reading.delimited import Delimited
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 # A smaller file is parsed sooner than it is handed over.
@@ -38,8 +35,6 @@ class HeadStart:
         self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
 
     def add(self, file: TableFile) -> None:
-        from eigenspec.reading.delimited import Delimited
-
         if not (isinstance(file, Delimited) and file.is_one_block):
             return
         if file.size >= SMALLEST_FILE and (kinds := self._guess(file)):

@@ -8,13 +8,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import polars as pl
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Kind
-
-if TYPE_CHECKING:
-    import polars as pl
 
 USUAL_MISSING = ("", "NA", "N/A", "NaN", "null", "-", ".", "#N/A", "No data", "<NA>", "–", "—")
 USUAL_WORDS = frozenset(word.lower() for word in USUAL_MISSING)
@@ -201,8 +200,6 @@ class Notation:
 
     def numbers(self, columns: Sequence[pl.Series]) -> tuple[Array, Marks]:
         """Text columns as a block, or BadCellError for a cell that is not a number or missing."""
-        import polars as pl
-
         # End to end, so that the cost does not grow with the number of columns.
         height, unnamed = len(columns[0]), [column.alias("") for column in columns]
         text = pl.concat(unnamed, rechunk=True).str.strip_chars()
@@ -239,8 +236,6 @@ class Notation:
 
     def _bare(self, cells: pl.Series) -> tuple[pl.Series, dict[str, pl.Series]]:
         """The values of valid cells, and which of them had each mark."""
-        import polars as pl
-
         groupers, joined = _other(self.decimal) + _GROUPERS, cells.str.join("").item()
         swaps = dict.fromkeys(f"{SIGNS}{groupers})", "") | {self.decimal: ".", "−": "-", "(": "-"}
         found = {sign: cells.str.contains(sign, literal=True) for sign in SIGNS if sign in joined}

@@ -27,6 +27,8 @@ from eigenspec.reading.spool import Spool, has_room
 from eigenspec.reading.typed import NUMERIC, profile_series
 from eigenspec.registry import registry
 from eigenspec.wording import choices, listed
+lazy from eigenspec.reading.delimited import Delimited
+lazy from eigenspec.reading.triangles import squared
 
 # Files up to this size are parsed once and kept. Larger ones are streamed on every pass.
 KEPT_BYTES = 100_000_000
@@ -83,12 +85,7 @@ def open_file(path: Path, options: DataFile) -> TableFile:
             frames.portable = False
             return frames
         options = options.model_copy(update={"separator": ","})
-    # This brings in pyarrow, which a fit on a frame can do without.
-    from eigenspec.reading.delimited import Delimited
-
     if getattr(options, "matrix_form", None):
-        from eigenspec.reading.triangles import squared
-
         content, how = squared(path, options, content)
         layout = {"separator": ",", "decimal": ".", "header": 1, "footer": 0}
         file = Delimited(path, options.model_copy(update=layout), content)

@@ -6,13 +6,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
 
 from eigenspec.errors import InputError
 from eigenspec.limits import BY_LEVELS
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _PADDED = re.compile(r"(.*[.,][0-9]*[1-9])0*")
 

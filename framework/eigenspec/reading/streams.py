@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+lazy from charset_normalizer import from_bytes
 
 from eigenspec.errors import InputError
 from eigenspec.reading.blocks import record_end
@@ -92,8 +93,6 @@ class TextStream:
         return replace(self, encoding=codecs.lookup(encoding).name.replace("ascii", "utf-8"))
 
     def _detected(self) -> str:
-        from charset_normalizer import from_bytes
-
         with self.raw() as stream:
             head = stream.read(DETECTED_BYTES)
         # Cut between lines, so as not to cut a character.

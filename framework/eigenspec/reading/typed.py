@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping
 from itertools import chain, count
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import polars as pl
+lazy import polars.selectors as types
 
 from eigenspec.contract.options import DataFile
 from eigenspec.engine.chunk import Array, Chunk, Kind, kind_of
 from eigenspec.reading.codes import declared_codes
 from eigenspec.reading.numbers import Marks, Notation, Profile
-
-if TYPE_CHECKING:
-    import polars as pl
-
 
 PROFILED_ROWS = 2000
 NUMERIC: tuple[Kind, ...] = ("number", "empty")
@@ -31,9 +28,6 @@ def row_names_heading(taken: Container[str]) -> str:
 
 def simplified[FrameT: (pl.DataFrame, pl.LazyFrame)](frame: FrameT) -> FrameT:
     """Only numbers, text and timestamps. Lists and the like, which no step can use, are dropped."""
-    import polars as pl
-    import polars.selectors as types
-
     usual = (pl.Float64, pl.Int64, pl.String)
     schema = frame.collect_schema()
     if "" in schema:
@@ -50,8 +44,6 @@ def simplified[FrameT: (pl.DataFrame, pl.LazyFrame)](frame: FrameT) -> FrameT:
 
 def profile_series(series: pl.Series, notation: Notation, whole: bool) -> Profile:
     """The kind that its type shows, except that text is searched for numbers."""
-    import polars as pl
-
     dtype = series.dtype
     if series.name in (*UNNAMED, ROW_NAMES):
         return Profile("text")
@@ -72,8 +64,6 @@ def profile_series(series: pl.Series, notation: Notation, whole: bool) -> Profil
 def profile_frame(
     frame: pl.DataFrame, options: DataFile, whole: bool
 ) -> tuple[dict[str, Profile], Notation]:
-    import polars as pl
-
     columns = frame.get_columns()
     texts = (series.head(PROFILED_ROWS) for series in columns if series.dtype == pl.String)
     notation = Notation.of((cell for text in texts for cell in text.to_list() if cell), options)
@@ -84,8 +74,6 @@ def split_frame(
     frame: pl.DataFrame, kinds: Mapping[str, Kind], notation: Notation, options: DataFile
 ) -> tuple[Array, list[str], pl.DataFrame, Marks]:
     """The numeric columns as a block, their names, the other columns, and the marks stripped."""
-    import polars as pl
-
     schema = frame.schema
     numeric = [name for name, kind in kinds.items() if kind in NUMERIC]
     written = [name for name in numeric if schema[name] == pl.String]
@@ -118,8 +106,6 @@ def side_by_side(left: Array, right: Array) -> Array:
 
 
 def _label(series: pl.Series, name: str, notation: Notation, options: DataFile) -> pl.Series:
-    import polars as pl
-
     if series.dtype == pl.String:
         series = notation.text(series)
         if not options.missing_in:

@@ -7,15 +7,16 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure as Canvas
 
 from eigenspec.contract.method import Figure
 from eigenspec.plot import COLOURS
 from eigenspec.report.maps import score_maps
 from eigenspec.running.views import ModelView
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+lazy from eigenspec.report.canvas import NotebookFigure
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -56,16 +57,12 @@ class Drawn(NamedTuple):
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    from matplotlib import rc_context
-
     with rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
 def draw(paint: Callable[[Canvas], str]) -> tuple[Canvas, str]:
-    from eigenspec.report.canvas import NotebookFigure
-
     with house_style():
         canvas = NotebookFigure.blank()
         return canvas, paint(canvas)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from eigenspec.contract.checks import Check
 from eigenspec.contract.result import Model, Table
@@ -100,8 +101,6 @@ def check_lines(checks: Sequence[tuple[Model[Any], Check]]) -> list[tuple[str, C
 
 
 def render(template: str, **content: Any) -> str:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,

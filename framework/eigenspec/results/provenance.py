@@ -17,6 +17,7 @@ from eigenspec.results.saved import written_options
 from eigenspec.running.fingerprints import Fingerprints
 from eigenspec.running.session import Session
 from eigenspec.spec.loader import Section
+lazy from eigenspec.results.folder import replacing
 
 LIBRARIES = ("eigenspec", "numpy", "scipy", "polars", "pyarrow")
 
@@ -57,8 +58,6 @@ def recorded(
 
     `source` is a results folder that was read, and so must not be replaced.
     """
-    from eigenspec.results.folder import replacing
-
     with fingerprints.taking(inputs):
         created = datetime.now(UTC).isoformat(timespec="seconds")
         record |= {"created": created, "versions": versions()}

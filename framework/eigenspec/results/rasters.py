@@ -5,9 +5,10 @@ from __future__ import annotations
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.contract.options import DataFile
 from eigenspec.contract.result import Model
@@ -15,9 +16,6 @@ from eigenspec.engine.chunk import ROW, Array
 from eigenspec.engine.dataset import Dataset
 from eigenspec.reading.rasters import GeoTiff, open_raster
 from eigenspec.running.fitted import Scoring
-
-if TYPE_CHECKING:
-    import polars as pl
 
 # Lines are gathered into windows of this many cells before they are compressed.
 WINDOW_CELLS = 1 << 18
@@ -91,8 +89,6 @@ def write_raster(path: Path, scoring: Scoring, grid: GeoTiff) -> None:
 
 def read_raster(path: Path) -> pl.DataFrame:
     """The table that `write_raster` wrote."""
-    import polars as pl
-
     grid = GeoTiff(path, DataFile())
     cells = grid.cells(list(grid.bands))
     table = pl.DataFrame(cells, list(grid.bands), orient="row", nan_to_null=True)

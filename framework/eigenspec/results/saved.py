@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.contract.method import Changes
 from eigenspec.contract.options import Options, roles_of
@@ -48,8 +49,6 @@ def _encode(value: Any) -> tuple[str, Any]:
         return "table", _fields(value)
     if isinstance(value, Result | Projection | Changes):
         return type(value).__name__.lower(), _fields(value)
-    import polars as pl
-
     if isinstance(value, pl.DataFrame):
         return "frame", np.frombuffer(value.write_ipc(None).getvalue(), np.uint8)
     raise TypeError(f"a result's state cannot hold a {type(value).__name__}")
@@ -61,8 +60,6 @@ def _matrix_table(content: dict[str, Any]) -> Table:
 
 
 def _frame(content: Any) -> Any:
-    import polars as pl
-
     return pl.read_ipc(content.tobytes())
 
 

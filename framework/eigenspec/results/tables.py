@@ -9,17 +9,16 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
+lazy import polars as pl
+lazy from pyarrow.parquet import ParquetWriter
 
 from eigenspec.contract.result import Model, Scalar, Table, end_to_end
 from eigenspec.engine.chunk import Array
 from eigenspec.results.rasters import grid_of, read_raster, write_raster
 from eigenspec.running.fitted import Scoring
-
-if TYPE_CHECKING:
-    import polars as pl
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA = r"^('*(?:[=@\t\r]|[-+][0-9.]*(?:[eE][-+]?[0-9]+)?[^0-9.eE]|[-+][eE]))"
@@ -78,8 +77,6 @@ def as_text(value: Scalar) -> str | None:
 
 
 def to_series(name: str, values: Any) -> pl.Series:
-    import polars as pl
-
     array = np.asarray(values)
     if array.dtype == object:
         return pl.Series(name, [as_text(value) for value in array], pl.String)
@@ -91,8 +88,6 @@ def to_series(name: str, values: Any) -> pl.Series:
 
 
 def _guarded(column: pl.Series) -> pl.Series:
-    import polars as pl
-
     if getattr(column.dtype, "time_zone", None):
         # The offset tells the two halves of a repeated hour apart.
         return column.dt.to_string(f"{TIME_FORMAT}%:z")
@@ -102,8 +97,6 @@ def _guarded(column: pl.Series) -> pl.Series:
 
 
 def _write_lines(columns: Iterable[pl.Series], file: IO[bytes]) -> None:
-    import polars as pl
-
     # Polars would take a name such as `*` for a pattern.
     plain = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
     plain.write_csv(file, include_header=False, datetime_format=TIME_FORMAT)
@@ -164,8 +157,6 @@ def write_rows(stem: Path, scoring: Scoring, form: str | None) -> Path:
 
 
 def _write_parquet(path: Path, scoring: Scoring) -> None:
-    from pyarrow.parquet import ParquetWriter
-
     tables = scoring.stream(lambda frame: frame.to_arrow())
     first = next(tables)
     with ParquetWriter(path, first.schema, use_dictionary=False) as writer:
@@ -186,8 +177,6 @@ def read_rows(path: Path, text: Iterable[str], times: Iterable[str] = ()) -> pl.
     """A per-row table as `write_rows` left it. The columns in `text` are not parsed, unless
     they are among `times`.
     """
-    import polars as pl
-
     if path.suffix == ".tif":
         return read_raster(path)
     if path.suffix == ".parquet":

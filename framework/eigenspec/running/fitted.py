@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from eigenspec.contract.options import DataFile, named_columns
 from eigenspec.contract.result import Model, Table
@@ -20,9 +22,6 @@ from eigenspec.running.scoring import Scorer, scorers_of
 from eigenspec.spec.document import Document, read_document
 from eigenspec.spec.messages import validated
 from eigenspec.wording import counted
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass

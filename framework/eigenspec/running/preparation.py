@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from eigenspec.contract.method import Changes, Step
 from eigenspec.contract.options import DataFile, named_columns
@@ -18,9 +20,6 @@ from eigenspec.errors import InputError
 from eigenspec.registry import registry
 from eigenspec.spec.loader import Place
 from eigenspec.wording import choices, listed
-
-if TYPE_CHECKING:
-    import polars as pl
 
 ROWS_IN, ROWS_OUT = "\x1fin", "\x1fout"
 
@@ -114,8 +113,6 @@ def attach(dataset: Dataset, prepared: Prepared, context: Context) -> Dataset:
 def _apply(
     step: Step[Any], model: Model[Any], place: Place, frame: pl.DataFrame, counts: Counter[Hashable]
 ) -> pl.DataFrame:
-    import polars as pl
-
     with place.blamed(model.id):
         given = map(frame.get_column, named_columns(model.options, "number"))
         numbers = [as_numbers(column) for column in given if column.dtype != pl.Float64]

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.contract.method import RowTable
 from eigenspec.contract.result import Model, end_to_end
 from eigenspec.engine.chunk import ROW, Array, Chunk
 from eigenspec.engine.labels import as_keys, as_labels
 from eigenspec.registry import registry
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def _projection(model: Model[Any]) -> Any:
@@ -106,8 +104,6 @@ class Scorer:
 
     def __call__(self, carried: Sequence[str], chunk: Chunk) -> pl.DataFrame:
         """The carried columns, the fit's labels, then the table's own, in the rows' order."""
-        import polars as pl
-
         by = next(iter(self.fits[0][0].group), None)
         groups = self._groups(chunk, by) if by else {}
         otherwise = (np.arange(0), chunk.take(slice(0))) if by else (np.arange(chunk.size), chunk)
@@ -136,8 +132,6 @@ class Scorer:
 
     def _groups(self, chunk: Chunk, by: str) -> dict[str, tuple[Array, Chunk]]:
         """New data may spell a level another way, as 7 for 07."""
-        import polars as pl
-
         groups, levels = chunk.split(by), list({model.group[by] for model, _ in self.fits})
         if not (unknown := list(groups.keys() - levels)):
             return groups

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from eigenspec.contract.options import named_columns
 from eigenspec.contract.result import Model, Result
@@ -14,9 +16,6 @@ from eigenspec.errors import InputError
 from eigenspec.running.fitting import rows_for
 from eigenspec.running.scoring import Scorer
 from eigenspec.running.session import Session
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def live(session: Session | None) -> Session:

@@ -6,6 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
+lazy import jinja2
+
 from eigenspec.errors import InputError
 from eigenspec.hooks import API_VERSION
 from eigenspec.registry import registry
@@ -17,8 +19,6 @@ LONGEST_NAME = 40
 
 def write_project(name: str, parent: Path, sample: str, in_r: bool = False) -> Path:
     """Write the project into `parent / name`, which must not exist yet. `sample` is CSV text."""
-    import jinja2
-
     _check(name)
     values = {"name": name, "package": f"eigenspec_{name.replace('-', '_')}", "in_r": in_r}
     environment = jinja2.Environment(

@@ -18,6 +18,7 @@ from eigenspec.limits import R_SECONDS
 from eigenspec.registry import registry
 from eigenspec.running.session import Session
 from eigenspec.running.views import ModelView
+lazy from eigenspec.rbridge.client import shared_r
 
 
 @dataclass
@@ -88,8 +89,6 @@ def _checks(
     versions: dict[str, str],
     time_limit: float,
 ) -> list[Check]:
-    from eigenspec.rbridge.client import shared_r
-
     checks: list[Check] = []
     if inputs is not None:
         try:

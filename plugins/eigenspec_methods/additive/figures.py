@@ -7,6 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from matplotlib.collections import PathCollection
+lazy from matplotlib.path import Path
 
 from eigenspec.plot import COLOURS, DIVERGING, GREY, WIDTH, Axes, Canvas, panels, points, shortened
 from eigenspec.plugin import Array, Chunk, Figure, Model, View
@@ -74,10 +77,6 @@ def regions(canvas: Canvas, view: View[Any]) -> str:
 
 
 def _shade(axes: Axes, panel: Mapping[str, Array], values: Array, limit: float) -> Any:
-    from matplotlib import colormaps
-    from matplotlib.collections import PathCollection
-    from matplotlib.path import Path
-
     vertices, starts, region = panel["points"].astype(float), panel["starts"], panel["regions"]
     codes = np.full(len(vertices), Path.LINETO)
     codes[starts] = Path.MOVETO

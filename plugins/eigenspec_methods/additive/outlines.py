@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from scipy.ndimage import label
 
 from eigenspec.plugin import Array, InputError, choices, listed
 
@@ -141,8 +142,6 @@ def _unwrapped(shapes: list[list[Array]], longitudes: Array) -> list[list[Array]
 
 def _neighbourhoods(shapes: list[list[Array]]) -> list[Array]:
     """Groups of shapes that lie near one another, the most numerous first."""
-    from scipy.ndimage import label
-
     points = [np.concatenate(rings) for rings in shapes]
     boxes = np.array([(part.min(axis=0), part.max(axis=0)) for part in points])
     boxes -= boxes.min(axis=(0, 1))

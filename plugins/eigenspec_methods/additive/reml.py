@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from eigenspec.plugin import Array
 
@@ -187,8 +188,6 @@ def term_test(
 
     The covariance is inverted at a fractional rank. That leaves a sign open, so both are averaged.
     """
-    from scipy.special import fdtrc
-
     variances, vectors = np.linalg.eigh(covariance)
     rank = min(max(rank, 1.0), len(variances))
     whole, part = int(rank), rank % 1

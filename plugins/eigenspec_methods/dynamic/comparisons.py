@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenspec.plot import COLOURS, WIDTH, Canvas, shortened
 from eigenspec.plugin import Comparison, Model, Table
+lazy from eigenspec_methods.dynamic.diagnostics import TESTS
 
 MOST_DRAWN = 30
 
@@ -78,8 +79,6 @@ def _normality_table(models: Sequence[Model[Any]]) -> Table | None:
     fits = [model for model in models if model.method == "normality"]
     if len({(model.id, str(model.variant)) for model in fits}) < 2:
         return None
-    from eigenspec_methods.dynamic.diagnostics import TESTS
-
     if all(model.options.window for model in fits):
         keys = {test: f"{test}_rejected_share" for test in TESTS} | {
             "outliers": "window_outlier_share"

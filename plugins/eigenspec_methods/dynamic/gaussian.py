@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
+lazy from scipy.special import betaincinv, chdtrc, log_ndtr, ndtr, ndtri, ndtri_exp
 
 from eigenspec.plugin import Array
 
@@ -45,8 +46,6 @@ def distances(z: Array) -> Array:
 
 
 def henze_zirkler(z: Array) -> Outcome:
-    from scipy.special import ndtr
-
     samples, n, p = z.shape
     b2 = ((2 * p + 1) * n / 4) ** (2 / (p + 4)) / 2
     squares, ones = distances(z)[..., None], np.ones((samples, n, 1))
@@ -87,8 +86,6 @@ def mardia_moments(z: Array) -> tuple[Array, Array]:
 
 def mardia(skewness: Array, kurtosis: Array, n: Array | float, p: int) -> tuple[Outcome, Outcome]:
     """Both tests, scaled by the moments that b₁ and b₂ have in a normal sample of this size."""
-    from scipy.special import chdtrc, ndtr
-
     df, q, n = p * (p + 1) * (p + 2) / 6, p * (p + 2), np.asarray(n, float)
     chisq = skewness * (p + 1) * (n + 1) * (n + 3) / (6 * ((n + 1) * (p + 1) - 6))
     variance = 8 * q * (n - 3) * (n - p - 1) * (n - p + 1) / ((n + 1) ** 2 * (n + 3) * (n + 5))
@@ -99,8 +96,6 @@ def mardia(skewness: Array, kurtosis: Array, n: Array | float, p: int) -> tuple[
 @cache
 def _shapiro_weights(n: int) -> Array:
     """Royston's (1992) approximation to the weights of the order statistics."""
-    from scipy.special import ndtri
-
     m = ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
     corrections = [
         polyval(n**-0.5, [0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633]),
@@ -113,8 +108,6 @@ def _shapiro_weights(n: int) -> Array:
 
 def royston(ordered: Array, correlation: Array) -> Outcome:
     """Combines each variable's Shapiro-Wilk test. `ordered` is (samples, p, n), sorted along n."""
-    from scipy.special import chdtrc, log_ndtr, ndtri_exp
-
     samples, p, n = ordered.shape
     if n not in ROYSTON_ROWS:
         return Outcome(np.full(samples, np.nan), np.full(samples, np.nan))
@@ -135,8 +128,6 @@ def royston(ordered: Array, correlation: Array) -> Outcome:
 
 def distance_quantiles(shares: Array | float, n: int, p: int) -> Array:
     """The exact quantiles of `distances` in a normal sample."""
-    from scipy.special import betaincinv
-
     return (n - 1) * betaincinv(p / 2, (n - p - 1) / 2, shares)
 
 

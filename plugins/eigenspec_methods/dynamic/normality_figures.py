@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.colors import BoundaryNorm, ListedColormap
 
 from eigenspec.plot import COLOURS, DIVERGING, GREY, SEQUENTIAL, Canvas, panels, shortened
 from eigenspec.plugin import Array, Figure, Model, View
@@ -41,8 +42,6 @@ def distances(canvas: Canvas, view: View[Any]) -> str:
 
 
 def p_values(canvas: Canvas, view: View[Any]) -> str:
-    from matplotlib.colors import BoundaryNorm, ListedColormap
-
     options, table = view.options, view.result.tables["p_values"]
     bins = _bins(view)
     logs = {name: np.log10(table[test].clip(SMALLEST_P)) for test, name in TESTS.items()}

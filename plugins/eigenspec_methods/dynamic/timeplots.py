@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from eigenspec.plot import Axes
 from eigenspec.plugin import Array
@@ -77,8 +78,6 @@ class Bins(NamedTuple):
         if not self.dated:
             axes.locator_params(axis="x", nbins=most_ticks - 1)
             return
-        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
         locator = AutoDateLocator(minticks=most_ticks // 3, maxticks=most_ticks)
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=most_ticks > 5))

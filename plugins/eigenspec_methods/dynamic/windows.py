@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
+lazy import calendar
 
 import numpy as np
 from pydantic import Field
@@ -63,8 +64,6 @@ def cycle_positions(ticks: Array, cycle: str | None) -> Array:
 
 
 def position_name(position: int, cycle: str | None) -> str:
-    import calendar
-
     if cycle == "hour":
         return f"{position:02}:00"
     return calendar.day_abbr[position - 1] if cycle == "weekday" else calendar.month_abbr[position]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+lazy from scipy.special import chndtrinc
 
 from eigenspec.plugin import Array
 from eigenspec_methods.adequacy.measures import chi_square_tail
@@ -42,8 +43,6 @@ def likelihood_fit(discrepancy: float, eigenvalues: Array, k: int, n: float) -> 
 
 def _noncentrality(chisq: float, freedom: int, probability: float) -> float:
     """The noncentrality that puts `probability` below the statistic, or 0 if none does."""
-    from scipy.special import chndtrinc
-
     if 1 - chi_square_tail(chisq, freedom) <= probability:
         return 0.0
     return float(chndtrinc(chisq, freedom, probability))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import chdtri, fdtri
 
 from eigenspec.plugin import Array, Chunk, Model, Result, Rows, RowTable, counted
 from eigenspec_methods.pca.association import Recipe
@@ -15,15 +16,11 @@ from eigenspec_methods.pca.options import PcaOptions
 
 def t2_limit(n: float, k: int, alpha: float) -> float:
     """The T² that a new normal row exceeds with probability alpha."""
-    from scipy.special import fdtri
-
     return float(k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, 1 - alpha)) if n > k else np.nan
 
 
 def residual_limit(discarded: Array, alpha: float) -> float:
     """Box's approximation: the scaled chi-square with the residual's mean and variance."""
-    from scipy.special import chdtri
-
     mean, squares = discarded.sum(), np.sum(discarded**2)
     return float(squares / mean * chdtri(mean**2 / squares, alpha)) if mean else np.nan
 

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.lines import Line2D
 
 from eigenspec.plot import (
     COLOURS,
@@ -108,8 +109,6 @@ def _ellipse(xy: Array) -> Array:
 
 
 def _legend(canvas: Canvas, view: View[Any], groups: Groups, count: int) -> str:
-    from matplotlib.lines import Line2D
-
     if not groups:
         return ""
     marks = [Line2D([], [], color=c, marker=m, linewidth=0) for c, m in _styles(groups, count)]

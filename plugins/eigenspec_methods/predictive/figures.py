@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.plot import (
     COLOURS,
@@ -22,9 +23,6 @@ from eigenspec.plot import (
 from eigenspec.plugin import Array, Figure, Model, View, counted
 from eigenspec_methods.common.wording import ENTRY
 from eigenspec_methods.predictive.predictors import WITH_ERRORS
-
-if TYPE_CHECKING:
-    import polars as pl
 
 MOST_PANELS = 6
 MOST_GROUPS = 25

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+lazy from sklearn.linear_model import enet_path
 
 from eigenspec.plugin import Array
 from eigenspec_methods.predictive.design import Design, design_of
@@ -103,8 +104,6 @@ class Learner:
         self, penalties: Sequence[float], centred: Array, coordinates: Array
     ) -> tuple[Array, bool]:
         """The weights for each penalty, and whether coordinate descent converged."""
-        from sklearn.linear_model import enet_path
-
         design, sd = self.design, centred.std(ddof=1)
         held = coordinates[: design.held]
         weights, converged = np.zeros((design.free.shape[1], len(penalties))), True

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
 
 from eigenspec.plugin import Array, Check, Chunk, Reference, View, compare
 from eigenspec_methods.common.checks import compare_relative
@@ -70,8 +71,6 @@ def _our_scores(view: View[Any], study: Study) -> Array:
 
 
 def _new_sites(view: View[Any], study: Study) -> dict[str, Any]:
-    import polars as pl
-
     state, coordinates = view.result.state, coordinates_read(view.model)
     read = list(dict.fromkeys([*state["covariates"], *coordinates]))
     frame = view.row_table("predictions", read).drop_nulls("PC1")

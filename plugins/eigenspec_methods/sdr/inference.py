@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from eigenspec.plugin import Array, cross_products
 from eigenspec_methods.sdr.kernels import corner_sums, pairs_left, weighted
@@ -19,8 +20,6 @@ FEWEST_BLOCK_ROWS = 512
 
 
 def chi_square_p(statistics: Array, df: Array) -> Array:
-    from scipy.special import chdtrc
-
     return chdtrc(df, statistics)
 
 

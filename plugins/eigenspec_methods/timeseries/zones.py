@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from datetime import timedelta
 from typing import Annotated
+lazy from zoneinfo import ZoneInfo
 
 import polars as pl
 from pydantic import AfterValidator
@@ -25,8 +26,6 @@ def keeps_one_offset(zone: str) -> bool:
 
 
 def _known(zone: str) -> str:
-    from zoneinfo import ZoneInfo
-
     try:
         if _fixed_offset(zone) is None:
             ZoneInfo(zone)
