@@ -3,7 +3,6 @@
 import os
 import socket
 from dataclasses import replace
-lazy from colorsys import rgb_to_hsv
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,10 @@ def data(folder, monkeypatch):
 
 
 def test_a_closure_may_name_a_lazy_import(client):
-    shown = cluster.Cluster(client).map(lambda red: rgb_to_hsv(red, 0, 0), [1, 2], "colours")
+    # Among this module's names, pytest's collection would resolve it first.
+    names = {}
+    exec("lazy from colorsys import rgb_to_hsv\njob = lambda red: rgb_to_hsv(red, 0, 0)", names)
+    shown = cluster.ClusterExecutor(client, list).map(names["job"], [1, 2], "colours")
     assert list(shown) == [(0, 1, 1), (0, 1, 2)]
 
 
