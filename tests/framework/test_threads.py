@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -32,6 +33,22 @@ def test_the_next_job_has_the_same_threads():
 def test_a_job_may_use_threads_itself():
     sums = in_threads(lambda n: sum(in_threads(abs, range(-n, 0))), range(2, 12))
     assert list(sums) == [n * (n + 1) // 2 for n in range(2, 12)]
+
+
+def test_a_job_may_reach_threads_through_one_of_its_own():
+    def job(n):
+        helper = ThreadPoolExecutor(1)
+        return helper.submit(lambda: sum(in_threads(abs, range(n)))).result(20)
+
+    assert list(in_threads(job, range(2, 6))) == [1, 3, 6, 10]
+
+
+def test_a_thread_takes_its_pool_with_it():
+    with ThreadPoolExecutor(1) as caller:
+        workers = caller.submit(both_threads).result()
+    for worker in workers:
+        worker.join(20)
+    assert [worker.is_alive() for worker in workers] == [False, False]
 
 
 def test_an_error_leaves_no_job_at_work():

@@ -17,7 +17,6 @@ lazy from threadpoolctl import ThreadpoolController
 # Each thread holds a chunk and has another queued, so memory grows with their number.
 MOST_THREADS = 8
 
-# Its `depth` is how many pools lie between this thread and the user's.
 _this_thread = threading.local()
 
 
@@ -34,18 +33,16 @@ def blas() -> Any:
     return ThreadpoolController()
 
 
-def shared_pool(threads: int) -> ThreadPoolExecutor:
-    """Kept, because pyarrow and Polars give a new thread new memory, which is slow to touch.
+def own_pool(threads: int) -> ThreadPoolExecutor:
+    """The calling thread's, so that a job may wait for jobs of its own.
 
-    A job in one pool is given another, so it may wait for jobs of its own.
+    It is kept, because pyarrow and Polars give a new thread new memory, which is slow to touch.
     """
-    return _pool(threads, getattr(_this_thread, "depth", 0) + 1, os.getpid())
-
-
-@cache
-def _pool(threads: int, depth: int, process: int) -> ThreadPoolExecutor:
-    """By process, since a forked one has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, "eigenspec", setattr, (_this_thread, "depth", depth))
+    # A forked process has none of its parent's threads.
+    pools, key = vars(_this_thread), f"{threads} threads in {os.getpid()}"
+    if key not in pools:
+        pools[key] = ThreadPoolExecutor(threads, "eigenspec")
+    return pools[key]
 
 
 def in_threads[Item, T](function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
@@ -57,7 +54,7 @@ def in_threads[Item, T](function: Callable[[Item], T], items: Iterable[Item]) ->
         yield from map(function, chain(first, items))
         return
     running: deque[Future[T]] = deque()
-    pool, caller = shared_pool(threads), threading.current_thread()
+    pool = own_pool(threads)
     # BLAS threads on top of these would only compete with them.
     with blas().limit(limits=1, user_api="blas"):
         try:
@@ -67,10 +64,10 @@ def in_threads[Item, T](function: Callable[[Item], T], items: Iterable[Item]) ->
                     yield _oldest(running)
             while running:
                 yield _oldest(running)
-        finally:
-            # The garbage collector may close this in the very thread that runs one of the jobs.
-            if threading.current_thread() is caller:
-                wait(running)
+        except Exception, KeyboardInterrupt:
+            # Not on being closed: the garbage collector may do that while a job needs its thread.
+            wait(running)
+            raise
 
 
 def _oldest[T](running: deque[Future[T]]) -> T:

@@ -14,7 +14,7 @@ from functools import partial
 
 from eigenspec.engine.chunk import Chunk, Kind
 from eigenspec.engine.dataset import Ledger, Part, add_ledger
-from eigenspec.engine.threads import shared_pool, thread_count
+from eigenspec.engine.threads import own_pool, thread_count
 from eigenspec.reading.files import TableFile
 from eigenspec.reading.typed import NUMERIC
 lazy from eigenspec.reading.arrow import Parsed
@@ -31,7 +31,7 @@ class HeadStart:
         self._words, self._labels = words, labels
         self._globs = [word for word in words if "*" in word]
         # Until Polars is imported, the main thread has the longer job and needs a core of its own.
-        self._pool = shared_pool(max(1, thread_count() - ("polars" not in sys.modules)))
+        self._pool = own_pool(max(1, thread_count() - ("polars" not in sys.modules)))
         self._jobs: dict[TableFile, tuple[Delimited, Future[Parsed], Ledger]] = {}
 
     def add(self, file: TableFile) -> None:
