@@ -25,7 +25,6 @@ lazy from eigenspec.running.session import Session
 lazy from eigenspec.spec.loader import load_spec
 lazy from eigenspec.validation import verdicts
 lazy from eigenspec.validation.junit import write_junit
-lazy from eigenspec.validation.verdicts import Validation
 
 data_option = option(
     "--data", metavar="PATH", help="A file or glob to read in place of the spec's own."
@@ -91,7 +90,7 @@ def validate(
     if not paths:
         raise InputError("name a spec, or a folder that holds .yaml files.")
     suite = len(paths) > 1 or specs[0].is_dir()
-    outcomes: dict[str, Validation | Exception] = {}
+    outcomes: dict[str, verdicts.Validation | Exception] = {}
     for path in paths:
         name = _name(path)
         name += f"-{len(outcomes) + 1}" if name in outcomes else ""
@@ -184,7 +183,7 @@ def _specs_in(path: Path) -> list[Path]:
 
 def _validate_one(
     spec: Path, data: str | None, out: Path, report: bool, time_limit: float
-) -> Validation:
+) -> verdicts.Validation:
     # If R is absent, the verdicts say so.
     with suppress(RUnavailableError):
         shared_r().start()
@@ -203,7 +202,7 @@ def _validate_one(
     return validation
 
 
-def _remarks(validation: Validation) -> list[str]:
+def _remarks(validation: verdicts.Validation) -> list[str]:
     """What did not agree. A reason is given once, however many tables and fits it concerns."""
     tables: dict[tuple[str, str], dict[str, list[str]]] = {}
     for model, found in validation.checks:

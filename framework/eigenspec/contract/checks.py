@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -78,7 +79,7 @@ def tied_blocks(eigenvalues: Array) -> list[slice]:
     size = np.abs(eigenvalues)
     margin = TIED_RELATIVE * size[:-1] + TIED_TO_LARGEST * size.max(initial=0)
     starts = [0, *(np.flatnonzero(np.abs(np.diff(eigenvalues)) > margin) + 1)]
-    return list(map(slice, starts, [*starts[1:], len(eigenvalues)], strict=True))
+    return [slice(a, b) for a, b in pairwise([*starts, len(eigenvalues)])]
 
 
 def _unit(columns: Array) -> Array:

@@ -71,8 +71,8 @@ class TableFile(ABC):
             raise BadCellError(names[column], row, problem, value)
         if self.sought:
             name, code, problem = self.sought
-            for row in np.flatnonzero(block[:, names.index(name)] == code).tolist():
-                raise BadCellError(name, row, problem)
+            for at in np.flatnonzero(block[:, names.index(name)] == code):
+                raise BadCellError(name, int(at), problem)
         return block
 
     def with_truths(self, labels: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -134,7 +135,7 @@ def _cross_products(
 def _solve(terms: Sequence[_Term], moments: Moments) -> tuple[reml.Fit, list[slice], Array]:
     """The fit of a response with unit sum of squares, each term's coefficients, and its test."""
     ends = np.cumsum([0, *(len(term.columns) for term in terms)])
-    spans = list(map(slice, ends[:-1], ends[1:], strict=True))
+    spans = [slice(a, b) for a, b in pairwise(ends)]
     change = np.zeros((len(moments.scatter), ends[-1]))
     for term, span in zip(terms, spans, strict=True):
         change[term.columns, span] = term.basis

@@ -45,8 +45,9 @@ class Predictor:
     def __call__(self, x: Array, xy: Array) -> tuple[Array, Array]:
         """Predictions and their standard errors."""
         trend = self.intercept + x @ self.weights
-        if self.field is None or self.terms is None:
+        if self.field is None:
             return trend, np.full(len(x), self.calibration)
+        assert self.terms is not None
         residual, error = krige(self.field, x @ self.terms, xy)
         return trend + residual, self.calibration * error
 

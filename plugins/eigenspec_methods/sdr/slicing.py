@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -153,7 +154,7 @@ def slice_and_whiten(rows: Rows, variables: Variables, wanted: int) -> tuple[Sli
     strata = {level: found[level] for level in in_label_order(found)}
     cuts = [stratum.cut(len(variables.categories) or wanted) for stratum in strata.values()]
     ends = np.cumsum([0, *(len(sizes) for _, _, sizes in cuts)]).tolist()
-    spans = dict(zip(strata, map(slice, ends[:-1], ends[1:], strict=True), strict=False))
+    spans = {name: slice(*span) for name, span in zip(strata, pairwise(ends), strict=False)}
     slices = Slices(variables, spans, *map(np.concatenate, zip(*cuts, strict=True)))
 
     parts = [stratum.moments for stratum in strata.values()]
